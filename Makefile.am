@@ -1,0 +1,66 @@
+ACLOCAL_AMFLAGS = -I m4
+
+# The parts find each other by relative paths, so an installation can be moved or staged.
+relative = $(shell realpath -ms --relative-to='$(1)' '$(2)')
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/include -I$(builddir)/src \
+    -DRS_BIN_TO_LIB='"$(call relative,$(bindir),$(libdir))"' \
+    -DRS_BIN_TO_DATA='"$(call relative,$(bindir),$(pkgdatadir))"' \
+    -DRS_LIB_TO_BIN='"$(call relative,$(libdir),$(bindir))"' \
+    $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(PAPI_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread $(WARNINGS) $(WERROR)
+
+# Everything outside the application, for the program and for the unit tests.
+ARFLAGS = cr
+noinst_LIBRARIES = libcore.a
+libcore_a_SOURCES =
+CORE_LIBS = libcore.a $(HWLOC_LIBS) $(JANSSON_LIBS) $(PAPI_LIBS) $(PFM_LIBS) -ldl -lm
+
+bin_PROGRAMS = rankstat
+rankstat_SOURCES =
+rankstat_LDADD = $(CORE_LIBS)
+
+check_PROGRAMS = unit-tests
+unit_tests_SOURCES =
+unit_tests_CFLAGS = -std=c11 -pthread $(WARNINGS) $(CUNIT_CFLAGS)
+unit_tests_LDADD = $(CORE_LIBS) $(CUNIT_LIBS)
+
+lib_LTLIBRARIES = librankstat.la
+librankstat_la_SOURCES =
+nodist_librankstat_la_SOURCES =
+
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE autogen.sh configs docs examples
+
+include src/agent/local.am
+include src/cli/local.am
+include src/counters/local.am
+include src/events/local.am
+include src/metrics/local.am
+include src/plan/local.am
+include src/probe/local.am
+include src/record/local.am
+include src/report/local.am
+include src/schedule/local.am
+include src/sensors/local.am
+include src/util/local.am
+include tests/local.am
+include wrappers/local.am
+
+# A new CPU is a new folder under configs/, with no list to edit.
+install-data-local:
+	cd $(srcdir) && find configs -type f | while read -r file; do \
+	    $(MKDIR_P) "$(DESTDIR)$(pkgdatadir)/$${file%/*}" && \
+	    $(INSTALL_DATA) "$$file" "$(DESTDIR)$(pkgdatadir)/$$file" || exit; \
+	done
+
+uninstall-local:
+	rm -rf "$(DESTDIR)$(pkgdatadir)/configs"
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+
+# For .ci/lint.
+.PHONY: print-cppflags
+print-cppflags:
+	@echo $(AM_CPPFLAGS)

@@ -1,0 +1,51 @@
+AC_PREREQ([2.69])
+AC_INIT([rankstat], [0.1.0])
+AC_CONFIG_SRCDIR([src/cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+: ${AR_FLAGS=cr}
+AM_PROG_AR
+LT_INIT([disable-static])
+
+# Every absent package is named in one message, so that one apt-get is enough.
+missing_to_build=
+missing_to_test=
+AC_DEFUN([RS_NEED], [missing_to_build="$missing_to_build $1"])
+AC_DEFUN([RS_TESTS_NEED], [missing_to_test="$missing_to_test $1"])
+
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [RS_NEED([pkg-config])])
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1], [], [RS_NEED([libhwloc-dev])])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [], [RS_NEED([libjansson-dev])])
+PKG_CHECK_MODULES([PAPI], [papi >= 5.6], [], [RS_NEED([libpapi-dev])])
+AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h],
+    [AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])], [RS_NEED([libpfm4-dev])])],
+    [RS_NEED([libpfm4-dev])])
+AC_PATH_PROG([PYTHON], [python3])
+AS_IF([test -z "$PYTHON"], [RS_NEED([python3])])
+
+PKG_CHECK_MODULES([CUNIT], [cunit], [], [RS_TESTS_NEED([libcunit1-dev])])
+AC_PATH_PROGS([PYTEST], [pytest-3 pytest])
+AS_IF([test -z "$PYTEST"], [RS_TESTS_NEED([python3-pytest])])
+AC_PATH_PROGS([MPICC], [mpicc.openmpi mpicc])
+AS_IF([test -z "$MPICC"], [RS_TESTS_NEED([libopenmpi-dev openmpi-bin])])
+AC_SUBST([MISSING_TO_TEST], [$missing_to_test])
+
+AS_IF([test -n "$missing_to_build"],
+    [AC_MSG_ERROR([install these packages (Debian's names):$missing_to_build])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNINGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wvla"
+WARNINGS="$WARNINGS -Wformat=2 -Wno-format-truncation -Wundef -Wpointer-arith"
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+AC_SUBST([WARNINGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+AS_IF([test -n "$missing_to_test"],
+    [AC_MSG_WARN([rankstat will build, but its tests need these packages:$missing_to_test])])

@@ -1,0 +1,35 @@
+/* clock.h - the two clocks that probe and agent share. */
+#ifndef RS_CLOCK_H
+#define RS_CLOCK_H
+#include <stdint.h>
+#include <time.h>
+
+#define RS_NS_PER_MS UINT64_C(1000000)
+#define RS_NS_PER_S UINT64_C(1000000000)
+
+static inline uint64_t rs_clock_ns(clockid_t clock)
+{
+    struct timespec now = { 0 };
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * RS_NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t rs_now_ns(void)
+{
+    return rs_clock_ns(CLOCK_MONOTONIC);
+}
+
+/* The cheapest steady timestamp. The agent finds its rate by comparing it with rs_now_ns. */
+static inline uint64_t rs_ticks(void)
+{
+#if defined(__x86_64__)
+    return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+    uint64_t ticks;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#else
+    return rs_now_ns();
+#endif
+}
+#endif

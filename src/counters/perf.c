@@ -1,0 +1,62 @@
+#include "counters/perf.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int open_one(const struct rs_perf_event *event, pid_t tid, int cpu, int leader)
+{
+    /* No PERF_FORMAT_GROUP: the kernel dissolves a dead thread's group, and a read through the
+     * leader would then lose the other members. */
+    struct perf_event_attr attr = {
+        .size = PERF_ATTR_SIZE_VER5,
+        .type = event->type,
+        .bp_type = event->breakpoint_type,
+        .config = event->config,
+        .config1 = event->config1,
+        .config2 = event->config2,
+        .exclude_user = event->exclude_user,
+        .exclude_kernel = event->exclude_kernel,
+        .exclude_hv = event->exclude_hypervisor,
+        .disabled = leader < 0,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+    };
+    const long fd = syscall(SYS_perf_event_open, &attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? -errno : (int)fd;
+}
+
+void rs_perf_open(const struct rs_perf_event *events, size_t count, pid_t tid, int cpu, int *fds)
+{
+    int leader = -1;
+    for (size_t i = 0; i < count; i++) {
+        if (!events[i].joins_group)
+            leader = -1;
+        fds[i] = open_one(&events[i], tid, cpu, leader);
+        if (leader < 0 && fds[i] >= 0)
+            leader = fds[i];
+    }
+}
+
+void rs_perf_start(const struct rs_perf_event *events, size_t count, const int *fds)
+{
+    bool started = false;
+    for (size_t i = 0; i < count; i++) {
+        started = started && events[i].joins_group;
+        if (!started && fds[i] >= 0)
+            started = ioctl(fds[i], PERF_EVENT_IOC_ENABLE, 0) == 0;
+    }
+}
+
+bool rs_perf_read(int fd, struct rs_reading *reading)
+{
+    return read(fd, reading, sizeof *reading) == (ssize_t)sizeof *reading;
+}
+
+void rs_perf_close(const int *fds, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
+}

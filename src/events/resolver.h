@@ -1,0 +1,72 @@
+/* resolver.h - from the name that a user or a formula gives an event to what the kernel counts. */
+#ifndef RS_RESOLVER_H
+#define RS_RESOLVER_H
+#include "counters/perf.h"
+#include "plan/constraint.h"
+#include "util/error.h"
+
+enum rs_source {
+    RS_SOURCE_THREAD, /* a perf event that each thread opens */
+    RS_SOURCE_SOCKET, /* a CPU-wide perf event that the agent opens, such as an uncore's */
+    RS_SOURCE_PAPI,   /* a member of each thread's PAPI event set */
+};
+
+/* One event on one PMU. */
+struct rs_encoding {
+    char pmu[48];  /* as in sysfs: "cpu", "cpu_atom", "software", "breakpoint", "uncore_imc_3" */
+    char cpus[96]; /* RS_SOURCE_SOCKET: the PMU's cpumask, a list such as "0,28" */
+    struct rs_perf_event perf;
+    struct rs_constraint constraint;
+};
+
+struct rs_event {
+    /* Equal for two spellings of one event. Stored in records, so it is readable and stable. */
+    char *identity;
+    enum rs_source source;
+    /* Several where counts add up: one per kind of core on a hybrid CPU, one per uncore box. */
+    struct rs_encoding *encodings;
+    size_t encoding_count;
+    char *papi_name;   /* RS_SOURCE_PAPI */
+    char *leader;      /* the name of an event that must lead its group, or NULL */
+    char *perf_name;   /* as `perf stat -e` takes it, or NULL */
+    char *likwid_name; /* as likwid-perfctr takes it, options included, or NULL */
+    char *caveat;      /* why its count is an estimate, or NULL */
+};
+
+/* What a name stands for: nearly always one event, but a PAPI preset can be a weighted sum. */
+struct rs_resolution {
+    struct rs_resolution_term {
+        struct rs_event event;
+        double factor;
+    } * terms;
+    size_t term_count;
+};
+
+enum rs_smt { RS_SMT_AS_HOST, RS_SMT_OFF, RS_SMT_ON };
+
+struct rs_target {
+    const char *cpu; /* a folder of configs/, or NULL for this host, its sysfs and its PAPI */
+    enum rs_smt smt;
+    const char *vendor_dir; /* or NULL */
+};
+
+struct rs_resolver; /* one thread at a time */
+
+bool rs_resolver_open(const struct rs_target *target, struct rs_resolver **out,
+                      struct rs_error *err);
+void rs_resolver_close(struct rs_resolver *resolver);            /* accepts NULL */
+const char *rs_resolver_cpu(const struct rs_resolver *resolver); /* "generic" if unknown */
+bool rs_resolver_smt(const struct rs_resolver *resolver);
+
+/* Says nothing of whether the kernel will count it. On failure err->bad_input is set if the name
+ * is unknown or malformed (the message offers the nearest names), and clear if it is a real event
+ * that the target lacks (the message says why, without naming it). */
+bool rs_resolve(struct rs_resolver *resolver, const char *name, struct rs_resolution *out,
+                struct rs_error *err);
+void rs_resolution_free(struct rs_resolution *resolution);
+
+/* For a login node, whose CPU may not be the job's: false only if `name` is an event on no CPU that
+ * the tables, libpfm4 or PAPI know. The message offers the nearest names. */
+bool rs_event_exists_somewhere(struct rs_resolver *resolver, const char *name,
+                               struct rs_error *err);
+#endif

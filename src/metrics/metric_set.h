@@ -1,0 +1,79 @@
+/* metric_set.h - the metrics of some groups on one CPU: which events they need, and their values.
+ * Only loading does I/O. */
+#ifndef RS_METRIC_SET_H
+#define RS_METRIC_SET_H
+#include "events/resolver.h"
+#include "record/event_table.h"
+#include "record/request.h"
+
+struct rs_metric_set;
+
+/* The request's groups for the resolver's CPU; `cpi` and `ipc` are always among the metrics. A
+ * built-in group that this CPU cannot give loads, and its metrics are missing with that reason. */
+bool rs_metric_set_load(struct rs_resolver *resolver, const struct rs_request *request,
+                        struct rs_metric_set **out, struct rs_error *err);
+void rs_metric_set_free(struct rs_metric_set *set); /* accepts NULL */
+
+struct rs_metric_needs {
+    struct rs_strings events;
+    struct rs_strings *together; /* sets of those events that are wrong unless in one run */
+    size_t together_count;
+};
+
+typedef bool rs_countable(const char *event, void *context);
+
+/* The events of each requested metric's best formula that is all countable. Where there is none, it
+ * lists those that failed in the best formula, so that the record can say why. */
+void rs_metric_set_needs(const struct rs_metric_set *set, rs_countable *countable, void *context,
+                         struct rs_metric_needs *needs);
+void rs_metric_needs_free(struct rs_metric_needs *needs);
+
+struct rs_metric_info {
+    const char *name, *unit, *meaning;
+    const char *parent; /* in the TopDown tree, or NULL */
+};
+
+/* A set's formulas tied to the events of one node's table. */
+struct rs_metric_binding;
+
+/* `measured` has one flag per event of `table`. The binding borrows `set` and `table`. */
+struct rs_metric_binding *rs_metric_set_bind(const struct rs_metric_set *set,
+                                             struct rs_resolver *resolver,
+                                             const struct rs_event_table *table,
+                                             const bool *measured);
+void rs_metric_binding_free(struct rs_metric_binding *binding); /* accepts NULL */
+size_t rs_metric_count(const struct rs_metric_binding *binding);
+const struct rs_metric_info *rs_metric_info(const struct rs_metric_binding *binding, size_t metric);
+
+enum rs_scope_kind {
+    RS_SCOPE_THREAD,
+    RS_SCOPE_RANK,
+    RS_SCOPE_CORE,
+    RS_SCOPE_SOCKET,
+    RS_SCOPE_NODE,
+    RS_SCOPE_JOB,
+};
+
+/* One scope's sums. Anything unknown is NaN. */
+struct rs_metric_inputs {
+    enum rs_scope_kind scope;
+    const double *counts;     /* one per event of the table */
+    const char *const *notes; /* per event: why its count is an estimate, or NULL */
+    bool whole_cpus;          /* counted per CPU, all the time (an import), and not per thread */
+    double wall_s;
+    double cpu_time_s; /* that its threads spent running */
+    double cpus;       /* how many CPUs it could keep busy */
+    double sockets;
+    double tsc_hz;
+};
+
+struct rs_metric_value {
+    double value; /* NaN if missing */
+    const char
+        *note; /* why it is missing or an estimate, or NULL; the binding or `notes` owns it */
+};
+
+/* Fills rs_metric_count values. Allocates nothing. */
+void rs_metrics_evaluate(const struct rs_metric_binding *binding,
+                         const struct rs_metric_inputs *inputs, struct rs_metric_value *values);
+#endif

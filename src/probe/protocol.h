@@ -1,0 +1,95 @@
+/* protocol.h - all that probe and agent share: their messages, and each thread's row of memory.
+ *
+ * Every message travels on a connection of its own to the agent's abstract socket, so the
+ * application is left holding no descriptor. Both ends come from one installation. */
+#ifndef RS_PROTOCOL_H
+#define RS_PROTOCOL_H
+#include <stdatomic.h>
+
+#include "counters/perf.h"
+#include "probe/mpi/tally.h"
+
+enum {
+    RS_PROTOCOL = 1,
+    RS_AGENT_LISTENER_FD = 3, /* where a new agent finds its socket */
+    RS_MAX_PAPI_EVENTS = 16,
+    RS_MAX_CPUS = 4096,
+    RS_NO_RANK = -1,
+};
+
+#define RS_AGENT_COMMAND "--agent"
+
+enum rs_message_kind {
+    RS_MESSAGE_HELLO = 1, /* a process starts; answered by an rs_welcome */
+    RS_MESSAGE_THREAD,    /* carries the thread's row, then the counters that opened */
+    RS_MESSAGE_MPI_STARTED,
+    RS_MESSAGE_EXIT, /* the agent hangs up once it has all that it needs of the process */
+};
+
+struct rs_message {
+    uint32_t protocol, kind;
+    int32_t rank, world_size; /* HELLO: from the launcher's variables; MPI_STARTED: from MPI */
+    int32_t exit_status;
+    uint8_t late;     /* HELLO: the process ran unmeasured until now */
+    uint8_t forked;   /* HELLO: the child of a fork, with no exec */
+    char launch[96];  /* HELLO: the same for all ranks of one mpirun or srun; may be empty */
+    char library[96]; /* MPI_STARTED: which MPI */
+};
+
+struct rs_welcome {
+    uint8_t accepted;
+    uint32_t counter_count, papi_count;
+    char notice[1024]; /* for this process to print, once for the whole job */
+    char papi_library[256];
+    char papi_names[RS_MAX_PAPI_EVENTS][128];
+    struct rs_perf_event counters[RS_MAX_THREAD_COUNTERS];
+};
+
+enum rs_role {
+    RS_ROLE_MAIN,
+    RS_ROLE_OPENMP,
+    RS_ROLE_PTHREAD,
+    RS_ROLE_MPI,
+    RS_ROLE_CHILD,  /* set by the agent: in another process of the rank, such as a wrapper script */
+    RS_ROLE_EXCESS, /* set by the agent: the sum of the threads past its limit */
+    RS_ROLE_COUNT,
+};
+
+/* What the kernel accounts to every thread, with or without a PMU. */
+struct rs_usage {
+    uint64_t cpu_ns, minor_faults, major_faults, voluntary_switches, forced_switches;
+};
+
+struct rs_cpu_mask {
+    uint64_t words[RS_MAX_CPUS / 64];
+};
+
+enum {
+    RS_PAPI_UNREAD = 1,
+    RS_PAPI_NO_LIBRARY,
+    RS_PAPI_IN_USE
+}; /* PAPI's own errors are negative */
+
+/* Written by its thread, read by the agent at any time. Its pages cost nothing until touched, and
+ * the agent's reading a page touches it. */
+struct rs_thread_row {
+    int32_t tid;
+    uint32_t role;
+    uint64_t serial; /* the order of creation within the process */
+    uint64_t start_ns;
+    int32_t start_cpu;
+    int16_t open_error[RS_MAX_THREAD_COUNTERS]; /* errno values; 0 for those that were passed */
+
+    _Atomic uint32_t ended; /* once set, the five fields below are final */
+    int32_t end_cpu;
+    uint64_t end_ns;
+    struct rs_usage usage;
+    struct rs_cpu_mask allowed;
+    struct rs_papi_result {
+        int64_t value;
+        int32_t error; /* 0 if the value is good */
+    } papi[RS_MAX_PAPI_EVENTS];
+
+    struct rs_mpi_tally mpi;
+};
+#endif

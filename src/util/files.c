@@ -1,0 +1,85 @@
+#include "util/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/memory.h"
+
+__attribute__((format(printf, 3, 0))) static bool read_text(char *text, size_t size,
+                                                            const char *format, va_list arguments)
+{
+    char path[PATH_MAX];
+    vsnprintf(path, sizeof path, format, arguments);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const ssize_t length = read(fd, text, size - 1);
+    const int code = errno;
+    close(fd);
+    errno = code;
+    if (length < 0)
+        return false;
+    text[length - (length > 0 && text[length - 1] == '\n')] = '\0';
+    return true;
+}
+
+bool rs_read_text(char *text, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const bool found = read_text(text, size, format, arguments);
+    va_end(arguments);
+    return found;
+}
+
+bool rs_read_u64(uint64_t *value, const char *format, ...)
+{
+    char text[64];
+    va_list arguments;
+    va_start(arguments, format);
+    const bool found = read_text(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (!found)
+        return false;
+    if (rs_parse_u64(rs_trim(text), 10, value))
+        return true;
+    errno = ENODATA;
+    return false;
+}
+
+bool rs_list_folder(const char *folder, struct rs_strings *names)
+{
+    struct dirent **entries;
+    const int count = scandir(folder, &entries, NULL, versionsort);
+    if (count < 0)
+        return false;
+    for (int i = 0; i < count; i++) {
+        if (entries[i]->d_name[0] != '.')
+            rs_strings_add(names, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    return true;
+}
+
+bool rs_make_parents(const char *path, struct rs_error *err)
+{
+    char *folder = rs_strdup(path);
+    bool made = true;
+    for (char *slash = folder + (*folder == '/'); made && (slash = strchr(slash, '/')); slash++) {
+        *slash = '\0';
+        if (access(folder, F_OK) != 0 && mkdir(folder, 0777) != 0 && errno != EEXIST)
+            made = rs_fail_errno(err, errno, "cannot create %s", folder);
+        *slash = '/';
+    }
+    free(folder);
+    return made;
+}

@@ -1,0 +1,49 @@
+#include "util/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *checked(void *memory)
+{
+    if (!memory) {
+        fputs("rankstat: out of memory\n", stderr);
+        exit(EXIT_FAILURE);
+    }
+    return memory;
+}
+
+void *rs_alloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+char *rs_strdup(const char *text)
+{
+    return text ? checked(strdup(text)) : NULL;
+}
+
+char *rs_format(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+void *rs_grow(void *array, size_t count, size_t size)
+{
+    if ((count & (count - 1)) == 0)
+        array = checked(reallocarray(array, count ? 2 * count : 1, size));
+    memset((char *)array + count * size, 0, size);
+    return array;
+}
+
+void rs_sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+    if (count > 1)
+        qsort(array, count, size, compare);
+}

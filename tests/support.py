@@ -1,0 +1,87 @@
+"""What the tests share: the staged installation, compilers, launchers and reports."""
+import functools
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).resolve().parent
+SOURCE = TESTS.parent
+BUILD = Path(os.environ["BUILD_DIR"])
+RANKSTAT = Path(os.environ["STAGED_BIN"]) / "rankstat"
+PROBE = Path(os.environ["STAGED_LIB"]) / "librankstat.so"
+DATA = Path(os.environ["STAGED_DATA"])
+SHARED = Path(os.environ.get("RANKSTAT_TEST_SHARED", SOURCE.parent / "shared"))
+
+ENVIRONMENT = {
+    **{name: value for name, value in os.environ.items() if not name.startswith("RANKSTAT_")},
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMP_NUM_THREADS": "1",
+}
+
+
+def tool(name, package):
+    """The path of a program that a test cannot do without."""
+    return shutil.which(name) or pytest.skip(f"{name} is not installed (package {package})")
+
+
+def shared(relative):
+    """Vendors' files and recorded cases are not the project's to ship."""
+    path = SHARED / relative
+    return path if path.exists() else pytest.skip(f"../shared/{relative} is absent")
+
+
+def mpi_tool(name, mpi="openmpi"):
+    return tool(f"{name}.{mpi}", f"lib{mpi}-dev")
+
+
+def mpirun(ranks, mpi="openmpi"):
+    return [mpi_tool("mpirun", mpi), "-np", str(ranks)]
+
+
+def execute(*command, env=None, status=0, timeout=120, **options):
+    """Runs a command to its end. `status` is the exit status it must have, or None for any."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    extra = {name: str(value) for name, value in (env or {}).items()}
+    done = subprocess.run([str(word) for word in command], env={**ENVIRONMENT, **extra},
+                          capture_output=True, encoding="utf-8", errors="surrogateescape",
+                          timeout=timeout, **options)
+    assert status in (None, done.returncode), done.stdout + done.stderr
+    return done
+
+
+@functools.lru_cache(maxsize=None)
+def program(source, *flags, compiler="cc"):
+    """Compiles tests/SOURCE, once per test session."""
+    variant = hashlib.sha1(repr((source, flags, compiler)).encode()).hexdigest()[:8]
+    output = BUILD / "test-programs" / variant / Path(source).stem
+    output.parent.mkdir(parents=True, exist_ok=True)
+    execute(compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", TESTS / source, "-o", output,
+            *flags, cwd=output.parent)
+    return output
+
+
+def mpi_program(source, *flags, mpi="openmpi"):
+    return program(source, *flags, compiler=mpi_tool("mpicc", mpi))
+
+
+def rankstat(*arguments, **options):
+    return execute(RANKSTAT, *arguments, **options)
+
+
+def report(directory="out"):
+    return json.loads(rankstat("report", directory, "--format", "json").stdout)
+
+
+def measure(*command, options=(), **how):
+    """The JSON report of `rankstat run OPTIONS -o out -- COMMAND`."""
+    rankstat("run", *options, "-o", "out", "--", *command, **how)
+    return report()
