@@ -10,6 +10,7 @@ struct rs_mpi_thread_state {
     const char *inside; /* the name of the call that it is in now, or NULL; static */
     /* In ticks, or 0 if this thread has not got there: MPI_Init returned, MPI_Finalize began. */
     uint64_t started_at, finalized_at;
+    uint64_t inside_since; /* in ticks, if `inside` */
 };
 
 /* Adds the tally to `profile`. */

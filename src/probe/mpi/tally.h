@@ -1,9 +1,57 @@
-/* tally.h - the part of a thread's row that the MPI wrappers write. All zero at first. */
+/* tally.h - the part of a thread's row that the MPI wrappers write. All zero at first.
+ *
+ * It is large but sparse: `used`, a call's count and `peer_count` say which pages hold anything. */
 #ifndef RS_MPI_TALLY_H
 #define RS_MPI_TALLY_H
 #include <stdint.h>
 
+enum {
+    RS_MPI_MAX_CALLS = 256, /* calls are numbered from 1, in the order of wrappers/mpi_calls.ini */
+    RS_MPI_SIZE_CLASSES = 64, /* class k holds the sizes of k bits: 0, 1, 2-3, 4-7, ... */
+    RS_MPI_MAX_PEERS = 65536,
+    RS_MPI_PEER_CHAINS = 1024,
+    RS_MPI_OTHER_PEER = -1, /* outside MPI_COMM_WORLD, or past RS_MPI_MAX_PEERS */
+};
+
+enum rs_mpi_direction { RS_MPI_SENT, RS_MPI_RECEIVED, RS_MPI_DIRECTIONS };
+
+/* Why a call's bytes are not known. */
+enum rs_mpi_gap {
+    RS_MPI_NO_GAP,
+    RS_MPI_GAP_UNKNOWN_LIBRARY,
+    RS_MPI_GAP_NO_MEMORY,
+    RS_MPI_GAP_FREED_REQUEST,
+    RS_MPI_GAP_EMPTY_STATUS,
+    RS_MPI_GAP_COUNT,
+};
+
+struct rs_mpi_call_tally {
+    uint64_t calls, ticks, bytes[RS_MPI_DIRECTIONS];
+};
+
+struct rs_mpi_peer_tally {
+    int32_t rank;  /* in MPI_COMM_WORLD */
+    uint32_t next; /* in its chain: an index plus 1, or 0 */
+    uint64_t messages, bytes;
+};
+
 struct rs_mpi_tally {
-    uint32_t current; /* the call that the thread is inside, or 0 */
+    uint32_t current;    /* the call that the thread is inside, or 0 */
+    uint32_t pass;       /* the fast path is open while this equals rs_mpi.pass */
+    uint64_t entered_at; /* in ticks: when the current call began */
+    uintptr_t frame;     /* and where on the stack */
+    uint32_t used;       /* until it is set, all that follows is zero */
+    uint32_t peer_count;
+    uint64_t started_at, finalized_at;
+    uint64_t paused_ticks; /* in calls that MPI_Pcontrol kept from being counted */
+    struct rs_mpi_peer_tally other_peers;
+
+    uint8_t gaps[RS_MPI_MAX_CALLS];
+    /* The thread started or completed a request of this call, which another may have made. */
+    uint8_t requested[RS_MPI_MAX_CALLS];
+    struct rs_mpi_call_tally calls[RS_MPI_MAX_CALLS];
+    uint64_t sizes[RS_MPI_MAX_CALLS][RS_MPI_DIRECTIONS][RS_MPI_SIZE_CLASSES];
+    uint32_t peer_chains[RS_MPI_PEER_CHAINS];
+    struct rs_mpi_peer_tally peers[RS_MPI_MAX_PEERS];
 };
 #endif
