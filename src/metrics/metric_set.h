@@ -29,9 +29,27 @@ void rs_metric_set_needs(const struct rs_metric_set *set, rs_countable *countabl
 void rs_metric_needs_free(struct rs_metric_needs *needs);
 
 struct rs_metric_info {
-    const char *name, *unit, *meaning;
-    const char *parent; /* in the TopDown tree, or NULL */
+    const char *name, *unit, *meaning; /* never NULL, but the last two may be empty */
+    const char *parent;                /* in the TopDown tree, or NULL */
+    bool is_share;                     /* a fraction of 1; its unit is "share" */
+    bool per_socket;                   /* it has no value for a thread, rank or core */
 };
+
+/* What `rankstat list groups` and `rankstat list metrics` show. Owns its strings. */
+struct rs_metric_listing {
+    struct rs_listed {
+        char *name, *meaning;
+        char *unit;     /* empty for a group */
+        bool countable; /* a group is if any of its metrics is */
+        char *why_not;  /* NULL if it is countable */
+    } * groups, *metrics;
+    size_t group_count, metric_count;
+};
+
+/* The resolver's CPU's built-in groups and metrics, and those in `vendor_dir` unless it is NULL. */
+bool rs_metric_list(struct rs_resolver *resolver, const char *vendor_dir, rs_countable *countable,
+                    void *context, struct rs_metric_listing *out, struct rs_error *err);
+void rs_metric_listing_free(struct rs_metric_listing *listing);
 
 /* A set's formulas tied to the events of one node's table. */
 struct rs_metric_binding;

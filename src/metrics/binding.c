@@ -1,0 +1,152 @@
+#include "metrics/binding.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "util/memory.h"
+
+struct binder {
+    struct rs_resolver *resolver;
+    const struct rs_event_table *table;
+    const bool *measured;
+};
+
+/* Of the table's events that are one counter, the one for `identity`; a measured one if any is. */
+static size_t event_of_counter(const struct binder *binder, const char *identity)
+{
+    const size_t counter = rs_event_table_counter(binder->table, identity);
+    size_t found = RS_NONE;
+    for (size_t i = 0; i < binder->table->event_count; i++) {
+        const struct rs_named_event *event = &binder->table->events[i];
+        if (event->term_count == 1 && event->terms[0].counter == counter &&
+            event->terms[0].factor != 0 && (found == RS_NONE || !binder->measured[found]))
+            found = i;
+    }
+    return found;
+}
+
+static size_t event_of_name(const struct binder *binder, const char *name)
+{
+    size_t found = RS_NONE;
+    for (size_t i = 0; i < binder->table->event_count; i++)
+        if (strcasecmp(binder->table->events[i].name, name) == 0 &&
+            (found == RS_NONE || !binder->measured[found]))
+            found = i;
+    return found;
+}
+
+static void add_addend(const struct binder *binder, struct rs_bound_event *bound, size_t index,
+                       double factor)
+{
+    const struct rs_named_event *event = &binder->table->events[index];
+    *RS_PUSH(bound->addends, bound->addend_count) = (struct rs_addend){ index, factor };
+    for (size_t i = 0; i < event->term_count; i++)
+        bound->per_socket |= binder->table->counters[event->terms[i].counter].per_socket;
+}
+
+static enum rs_standing bind_by_identity(const struct binder *binder, const char *name,
+                                         struct rs_bound_event *bound)
+{
+    struct rs_resolution resolution;
+    struct rs_error ignored;
+    if (!rs_resolve(binder->resolver, name, &resolution, &ignored))
+        return RS_NOT_ASKED_FOR;
+    enum rs_standing standing = RS_USABLE;
+    for (size_t i = 0; standing == RS_USABLE && i < resolution.term_count; i++) {
+        const size_t event = event_of_counter(binder, resolution.terms[i].event.identity);
+        if (event == RS_NONE || !binder->measured[event])
+            standing = event == RS_NONE ? RS_NOT_ASKED_FOR : RS_NOT_MEASURED;
+        else
+            add_addend(binder, bound, event,
+                       resolution.terms[i].factor / binder->table->events[event].terms[0].factor);
+    }
+    rs_resolution_free(&resolution);
+    if (standing != RS_USABLE)
+        bound->addend_count = 0;
+    return standing;
+}
+
+static enum rs_standing bind_event(const struct binder *binder, const char *name,
+                                   struct rs_bound_event *bound)
+{
+    const size_t named = event_of_name(binder, name);
+    enum rs_standing standing = RS_USABLE;
+    if (named != RS_NONE && binder->measured[named])
+        add_addend(binder, bound, named, 1);
+    else
+        standing = bind_by_identity(binder, name, bound);
+    if (standing != RS_USABLE && named != RS_NONE) {
+        bound->why_missing = rs_strdup(binder->table->events[named].missing);
+        standing = bound->why_missing ? RS_REFUSED : RS_NOT_MEASURED;
+    }
+    if (!bound->why_missing)
+        bound->why_missing = rs_format("%s was not counted", name);
+    return standing;
+}
+
+static void add_metric(struct rs_metric_binding *binding, const struct rs_member *member)
+{
+    const struct rs_definition *definition = &binding->set->catalog.definitions[member->definition];
+    *RS_PUSH(binding->metrics, binding->metric_count) = (struct rs_bound_metric){
+        member->definition,
+        { .name = member->name,
+          .unit = definition->unit ? definition->unit : "",
+          .meaning = definition->meaning ? definition->meaning : "",
+          .parent = definition->parent,
+          .is_share = definition->is_share,
+          .per_socket = definition->per_socket },
+    };
+}
+
+struct rs_metric_binding *rs_metric_set_bind(const struct rs_metric_set *set,
+                                             struct rs_resolver *resolver,
+                                             const struct rs_event_table *table,
+                                             const bool *measured)
+{
+    const struct rs_strings *names = &set->catalog.events;
+    const struct binder binder = { resolver, table, measured };
+    struct rs_metric_binding *binding = rs_alloc(1, sizeof *binding);
+    binding->set = set;
+    binding->event_count = names->count;
+    binding->events = rs_alloc(names->count, sizeof *binding->events);
+    enum rs_standing *standings = rs_alloc(names->count, sizeof *standings);
+    for (size_t i = 0; i < names->count; i++)
+        standings[i] = bind_event(&binder, names->items[i], &binding->events[i]);
+    for (int whole_cpus = 0; whole_cpus < 2; whole_cpus++)
+        binding->choices[whole_cpus] =
+            rs_choose(&(struct rs_situation){ set, standings, whole_cpus, RS_NEED_ALWAYS });
+    free(standings);
+    for (size_t i = 0; i < set->member_count; i++) {
+        const struct rs_member *member = &set->members[i];
+        if (!member->optional ||
+            binding->choices[false][member->definition].standing == RS_USABLE ||
+            binding->choices[true][member->definition].standing == RS_USABLE)
+            add_metric(binding, member);
+    }
+    return binding;
+}
+
+void rs_metric_binding_free(struct rs_metric_binding *binding)
+{
+    if (!binding)
+        return;
+    for (size_t i = 0; i < binding->event_count; i++) {
+        free(binding->events[i].addends);
+        free(binding->events[i].why_missing);
+    }
+    free(binding->events);
+    free(binding->choices[false]);
+    free(binding->choices[true]);
+    free(binding->metrics);
+    free(binding);
+}
+
+size_t rs_metric_count(const struct rs_metric_binding *binding)
+{
+    return binding->metric_count;
+}
+
+const struct rs_metric_info *rs_metric_info(const struct rs_metric_binding *binding, size_t metric)
+{
+    return &binding->metrics[metric].info;
+}

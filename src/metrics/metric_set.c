@@ -1,0 +1,203 @@
+/* From the words of a request to the metrics that they ask for. */
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "metrics/readers.h"
+#include "metrics/set.h"
+#include "util/install.h"
+#include "util/memory.h"
+
+static bool is_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+static bool read_built_in(struct rs_catalog *catalog, const char *cpu, struct rs_error *err)
+{
+    char *configs = rs_config_path();
+    char *common = rs_format("%s/common/metrics.txt", configs);
+    char *own = rs_format("%s/%s/metrics.txt", configs, cpu);
+    const bool ok = rs_read_metric_file(catalog, common, RS_BUILT_IN, err) &&
+                    (!is_file(own) || rs_read_metric_file(catalog, own, RS_BUILT_IN, err));
+    free(own);
+    free(common);
+    free(configs);
+    if (!ok)
+        err->bad_input = false; /* the installation is at fault */
+    return ok;
+}
+
+static size_t find_metric(const struct rs_catalog *catalog, const char *name)
+{
+    const size_t found = rs_catalog_find(catalog, RS_BUILT_IN, name);
+    return found != RS_NONE && catalog->definitions[found].is_term ? RS_NONE : found;
+}
+
+void rs_group_metrics(const struct rs_catalog *catalog, size_t group, size_t **metrics,
+                      size_t *count)
+{
+    const struct rs_strings *members = &catalog->groups[group].members;
+    for (size_t i = 0; i < members->count; i++) {
+        const size_t inner = rs_catalog_find_group(catalog, members->items[i]);
+        const size_t metric = find_metric(catalog, members->items[i]);
+        if (inner < group)
+            rs_group_metrics(catalog, inner, metrics, count);
+        else if (metric != RS_NONE)
+            *RS_PUSH(*metrics, *count) = metric;
+    }
+}
+
+static bool has_member_named(const struct rs_metric_set *set, const char *name)
+{
+    for (size_t i = 0; i < set->member_count; i++)
+        if (strcmp(set->members[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* A name that is taken gets `qualifier` before it. */
+static void add_member(struct rs_metric_set *set, size_t definition, const char *qualifier,
+                       bool optional)
+{
+    for (size_t i = 0; i < set->member_count; i++) {
+        if (set->members[i].definition == definition) {
+            set->members[i].optional &= optional;
+            return;
+        }
+    }
+    char *name = rs_strdup(set->catalog.definitions[definition].name);
+    while (has_member_named(set, name)) {
+        char *longer = rs_format("%s:%s", qualifier, name);
+        free(name);
+        name = longer;
+    }
+    *RS_PUSH(set->members, set->member_count) = (struct rs_member){ definition, name, optional };
+}
+
+static void add_origin(struct rs_metric_set *set, size_t origin, const char *qualifier)
+{
+    for (size_t i = 0; i < set->catalog.definition_count; i++)
+        if (set->catalog.definitions[i].origin == origin && !set->catalog.definitions[i].is_term)
+            add_member(set, i, qualifier, origin == RS_BUILT_IN);
+}
+
+/* False if `name` is no built-in group or metric. */
+static bool add_built_in(struct rs_metric_set *set, const char *name)
+{
+    if (strcasecmp(name, "all") == 0) {
+        add_origin(set, RS_BUILT_IN, "");
+        return true;
+    }
+    const size_t group = rs_catalog_find_group(&set->catalog, name);
+    size_t *metrics = NULL, count = 0;
+    if (group != RS_NONE)
+        rs_group_metrics(&set->catalog, group, &metrics, &count);
+    else if (find_metric(&set->catalog, name) != RS_NONE)
+        *RS_PUSH(metrics, count) = find_metric(&set->catalog, name);
+    for (size_t i = 0; i < count; i++)
+        add_member(set, metrics[i], "", false);
+    free(metrics);
+    return count > 0;
+}
+
+static bool refuse_unknown(const struct rs_catalog *catalog, const char *name, struct rs_error *err)
+{
+    struct rs_strings names = { 0 };
+    for (size_t i = 0; i < catalog->group_count; i++)
+        rs_strings_add(&names, catalog->groups[i].name);
+    char *list = rs_strings_join(&names, ", ");
+    rs_error_set(err, true, 0, "\"%.200s\" is not a group, a metric or a file; the groups are %s",
+                 name, list);
+    free(list);
+    rs_strings_free(&names);
+    return false;
+}
+
+static bool link_file(struct rs_catalog *catalog, size_t first, struct rs_error *err)
+{
+    for (size_t i = first; i < catalog->definition_count; i++) {
+        const struct rs_definition *definition = &catalog->definitions[i];
+        if (definition->variant_count == 0 && !definition->missing)
+            return rs_refuse(err, "%s has no formula", definition->name);
+        if (!rs_catalog_link(catalog, i, err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_file(struct rs_metric_set *set, const char *path, size_t origin,
+                     struct rs_error *err)
+{
+    struct rs_catalog *catalog = &set->catalog;
+    if (!is_file(path) && !strchr(path, '/'))
+        return refuse_unknown(catalog, path, err);
+    const size_t first = catalog->definition_count;
+    const size_t size_before = set->member_count + catalog->asked_events.count;
+    if (!rs_read_metric_file(catalog, path, origin, err))
+        return false;
+    if (!link_file(catalog, first, err)) {
+        rs_error_locate(err, "%s", path);
+        return false;
+    }
+    const char *base = basename(path);
+    char *stem = rs_format("%.*s", (int)strcspn(base, "."), base);
+    add_origin(set, origin, stem);
+    free(stem);
+    return set->member_count + catalog->asked_events.count > size_before ||
+           rs_refuse(err, "%s has no metric; one is written: metric NAME = FORMULA", path);
+}
+
+static bool add_groups(struct rs_metric_set *set, const struct rs_strings *groups,
+                       struct rs_error *err)
+{
+    add_member(set, find_metric(&set->catalog, "cpi"), "", false);
+    add_member(set, find_metric(&set->catalog, "ipc"), "", false);
+    if (groups->count == 0)
+        add_built_in(set, "cpi");
+    /* Files come last, so that a built-in name always means the built-in metric. */
+    struct rs_strings files = { 0 };
+    for (size_t i = 0; i < groups->count; i++)
+        if (!add_built_in(set, groups->items[i]))
+            rs_strings_intern(&files, groups->items[i]);
+    bool ok = true;
+    for (size_t i = 0; ok && i < set->member_count; i++)
+        ok = rs_catalog_link(&set->catalog, set->members[i].definition, err);
+    for (size_t i = 0; ok && i < files.count; i++)
+        ok = add_file(set, files.items[i], i + 1, err);
+    rs_strings_free(&files);
+    return ok;
+}
+
+static bool check_essentials(const struct rs_catalog *catalog, struct rs_error *err)
+{
+    return (find_metric(catalog, "cpi") != RS_NONE && find_metric(catalog, "ipc") != RS_NONE) ||
+           rs_fail(err, "configs/common/metrics.txt lacks cpi or ipc");
+}
+
+bool rs_metric_set_load(struct rs_resolver *resolver, const struct rs_request *request,
+                        struct rs_metric_set **out, struct rs_error *err)
+{
+    struct rs_metric_set *set = rs_alloc(1, sizeof *set);
+    set->smt = rs_resolver_smt(resolver);
+    if (read_built_in(&set->catalog, rs_resolver_cpu(resolver), err) &&
+        check_essentials(&set->catalog, err) && add_groups(set, &request->groups, err)) {
+        *out = set;
+        return true;
+    }
+    rs_metric_set_free(set);
+    return false;
+}
+
+void rs_metric_set_free(struct rs_metric_set *set)
+{
+    if (!set)
+        return;
+    for (size_t i = 0; i < set->member_count; i++)
+        free(set->members[i].name);
+    free(set->members);
+    rs_catalog_free(&set->catalog);
+    free(set);
+}

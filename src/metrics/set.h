@@ -1,0 +1,47 @@
+/* set.h - the inside of a metric set, and the choice among a definition's formulas. */
+#ifndef RS_METRICS_SET_H
+#define RS_METRICS_SET_H
+#include "metrics/catalog.h"
+#include "metrics/metric_set.h"
+
+struct rs_metric_set {
+    struct rs_catalog catalog;
+    bool smt;
+    struct rs_member {
+        size_t definition;
+        char *name;    /* unique in the set */
+        bool optional; /* reported only where its events were counted */
+    } * members;
+    size_t member_count;
+};
+
+/* How an event stands. Of the unusable ones, a later kind makes the better explanation. */
+enum rs_standing { RS_USABLE, RS_NOT_ASKED_FOR, RS_NO_FORMULA, RS_NOT_MEASURED, RS_REFUSED };
+
+struct rs_situation {
+    const struct rs_metric_set *set;
+    const enum rs_standing *events; /* one per event of the catalog */
+    bool whole_cpus;
+    enum rs_need least_need; /* the names that a formula cannot do without */
+};
+
+struct rs_choice {
+    enum rs_standing standing;
+    size_t variant;            /* the best that is usable, else the best that applies, or RS_NONE */
+    struct rs_operand culprit; /* if unusable: the event, or the definition that has no formula */
+};
+
+/* One choice per definition, filled for the linked ones. The caller frees them. */
+struct rs_choice *rs_choose(const struct rs_situation *situation);
+/* One need per operand. The caller frees them. */
+enum rs_need *rs_variant_needs(const struct rs_situation *situation,
+                               const struct rs_variant *variant);
+/* One standing per event of the catalog. The caller frees them. */
+enum rs_standing *rs_ask_countable(const struct rs_metric_set *set, rs_countable *countable,
+                                   void *context);
+const char *rs_why_no_formula(const struct rs_definition *definition);
+
+/* Appends the indices of the metrics of a built-in group. */
+void rs_group_metrics(const struct rs_catalog *catalog, size_t group, size_t **metrics,
+                      size_t *count);
+#endif
