@@ -14,10 +14,27 @@ enum {
     RS_AGENT_LISTENER_FD = 3, /* where a new agent finds its socket */
     RS_MAX_PAPI_EVENTS = 16,
     RS_MAX_CPUS = 4096,
+    RS_LAUNCH_SIZE = 96,
+    RS_NOTICE_SIZE = 1024,
     RS_NO_RANK = -1,
 };
 
 #define RS_AGENT_COMMAND "--agent"
+#define RS_ENV_OUTPUT "RANKSTAT_OUTPUT"
+/* Set by `run` alone: "RUN:TOKEN", where the token is new for each start of the command. */
+#define RS_ENV_RUN "RANKSTAT_RUN"
+/* Set by `run`: the Slurm step that it runs in itself. */
+#define RS_ENV_OUTER_STEP "RANKSTAT_OUTER_STEP"
+
+/* FNV-1a, for names that several processes must each work out alone. */
+#define RS_HASH_START UINT64_C(0xcbf29ce484222325)
+static inline uint64_t rs_hash(uint64_t hash, const char *text)
+{
+    do
+        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    while (*text++);
+    return hash;
+}
 
 enum rs_message_kind {
     RS_MESSAGE_HELLO = 1, /* a process starts; answered by an rs_welcome */
@@ -26,20 +43,25 @@ enum rs_message_kind {
     RS_MESSAGE_EXIT, /* the agent hangs up once it has all that it needs of the process */
 };
 
+enum rs_arrival {
+    RS_ARRIVAL_START, /* before main */
+    RS_ARRIVAL_FORK,
+    RS_ARRIVAL_LATE, /* at MPI_Init, having run unmeasured until then */
+};
+
 struct rs_message {
     uint32_t protocol, kind;
-    int32_t rank, world_size; /* HELLO: from the launcher's variables; MPI_STARTED: from MPI */
-    int32_t exit_status;
-    uint8_t late;     /* HELLO: the process ran unmeasured until now */
-    uint8_t forked;   /* HELLO: the child of a fork, with no exec */
-    char launch[96];  /* HELLO: the same for all ranks of one mpirun or srun; may be empty */
-    char library[96]; /* MPI_STARTED: which MPI */
+    int32_t rank, world_size;    /* from the launcher's variables, later from MPI */
+    char launch[RS_LAUNCH_SIZE]; /* the same for all ranks of one mpirun or srun; may be empty */
+    uint32_t arrival;            /* HELLO */
+    char library[96];            /* MPI_STARTED: which MPI */
+    int32_t exit_status;         /* EXIT */
 };
 
 struct rs_welcome {
     uint8_t accepted;
     uint32_t counter_count, papi_count;
-    char notice[1024]; /* for this process to print, once for the whole job */
+    char notice[RS_NOTICE_SIZE]; /* for this process to print, once for the whole job */
     char papi_library[256];
     char papi_names[RS_MAX_PAPI_EVENTS][128];
     struct rs_perf_event counters[RS_MAX_THREAD_COUNTERS];
@@ -64,11 +86,8 @@ struct rs_cpu_mask {
     uint64_t words[RS_MAX_CPUS / 64];
 };
 
-enum {
-    RS_PAPI_UNREAD = 1,
-    RS_PAPI_NO_LIBRARY,
-    RS_PAPI_IN_USE
-}; /* PAPI's own errors are negative */
+/* Beside PAPI's own errors, which are negative. */
+enum { RS_PAPI_UNREAD = 1, RS_PAPI_NO_LIBRARY, RS_PAPI_IN_USE, RS_PAPI_FORKED };
 
 /* Written by its thread, read by the agent at any time. Its pages cost nothing until touched, and
  * the agent's reading a page touches it. */

@@ -1,0 +1,16 @@
+/* identity.h - what a process can tell about its place in a job before MPI starts. */
+#ifndef RS_IDENTITY_H
+#define RS_IDENTITY_H
+#include "probe/protocol.h"
+
+struct rs_identity {
+    int32_t rank, world_size; /* RS_NO_RANK if no launcher says */
+    char launch[RS_LAUNCH_SIZE];
+};
+
+/* False if the library is merely linked, or the process is a launcher or rankstat itself. */
+bool rs_probe_is_wanted(void);
+void rs_identify(struct rs_identity *identity);
+/* Makes a process that calls MPI_Init with no launcher rank 0, and its children part of it. */
+void rs_identify_singleton(struct rs_identity *identity);
+#endif

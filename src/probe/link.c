@@ -1,0 +1,158 @@
+#include "probe/link.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "counters/clock.h"
+#include "probe/spawn.h"
+
+/* The agent's first answer and its last follow writes to a file system that a whole job shares. */
+enum { ANSWER_WAIT_MS = 20000, SEND_WAIT_MS = 2000, HELLO_ATTEMPTS = 8 };
+
+static struct sockaddr_un address;
+static socklen_t address_size;
+
+void rs_link_locate(const char *launch)
+{
+    /* Under `run` one agent serves all launches of a run; preloaded bare, each has its own. */
+    const char *run = getenv(RS_ENV_RUN), *output = getenv(RS_ENV_OUTPUT);
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host);
+    uint64_t hash = rs_hash(rs_hash(RS_HASH_START, host), run ? run : launch);
+    hash = rs_hash(hash, output ? output : "");
+    address.sun_family = AF_UNIX;
+    const int length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1,
+                                "rankstat-%d-%u-%016" PRIx64, RS_PROTOCOL, geteuid(), hash);
+    address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+    rs_spawn_locate();
+}
+
+static int close_failed(int fd, int code)
+{
+    close(fd);
+    return -code;
+}
+
+/* A descriptor, or minus an errno value. */
+static int connect_to_agent(void)
+{
+    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return -errno;
+    const struct timeval patience = { .tv_sec = SEND_WAIT_MS / 1000 };
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    if (TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)&address, address_size)) != 0)
+        return close_failed(fd, errno);
+    /* Anyone can take an abstract name. */
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != geteuid())
+        return close_failed(fd, EPERM);
+    return fd;
+}
+
+/* The open connection, or minus an errno value. */
+static int deliver(struct rs_message *message, const int *fds, size_t fd_count)
+{
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE((RS_MAX_THREAD_COUNTERS + 1) * sizeof(int))];
+    } control = { 0 };
+    struct iovec body = { message, sizeof *message };
+    struct msghdr packet = { .msg_iov = &body, .msg_iovlen = 1 };
+    message->protocol = RS_PROTOCOL;
+    if (fd_count > 0) {
+        control.header.cmsg_len = CMSG_LEN(fd_count * sizeof *fds);
+        control.header.cmsg_level = SOL_SOCKET;
+        control.header.cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(&control.header), fds, fd_count * sizeof *fds);
+        packet.msg_control = &control;
+        packet.msg_controllen = CMSG_SPACE(fd_count * sizeof *fds);
+    }
+    const int fd = connect_to_agent();
+    if (fd < 0)
+        return fd;
+    /* Descriptors in flight count against `ulimit -n` until the agent has taken them. */
+    for (int waited_ms = 0; TEMP_FAILURE_RETRY(sendmsg(fd, &packet, MSG_NOSIGNAL)) < 0;
+         waited_ms++) {
+        if (errno != ETOOMANYREFS || waited_ms == SEND_WAIT_MS)
+            return close_failed(fd, errno);
+        poll(NULL, 0, 1);
+    }
+    return fd;
+}
+
+/* The answer's size, or minus an errno value. */
+static ssize_t ask(struct rs_message *message, void *answer, size_t size)
+{
+    struct pollfd agent = { .fd = deliver(message, NULL, 0), .events = POLLIN };
+    if (agent.fd < 0)
+        return agent.fd;
+    const uint64_t deadline = rs_now_ns() + ANSWER_WAIT_MS * RS_NS_PER_MS;
+    for (uint64_t now; (now = rs_now_ns()) < deadline;) {
+        if (poll(&agent, 1, (int)((deadline - now) / RS_NS_PER_MS) + 1) <= 0)
+            continue;
+        const ssize_t received = recv(agent.fd, answer, size, MSG_DONTWAIT);
+        if (received < 0)
+            return close_failed(agent.fd, errno);
+        close(agent.fd);
+        return received;
+    }
+    return close_failed(agent.fd, ETIMEDOUT);
+}
+
+/* Whoever binds the name starts the agent, and hands it the socket. */
+static int start_agent(void)
+{
+    const int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (listener < 0)
+        return errno;
+    if (bind(listener, (const struct sockaddr *)&address, address_size) != 0 ||
+        listen(listener, SOMAXCONN) != 0) {
+        const int code = -close_failed(listener, errno);
+        return code == EADDRINUSE ? 0 : code;
+    }
+    const int code = rs_spawn_agent(listener);
+    close(listener);
+    return code;
+}
+
+int rs_link_hello(struct rs_message *hello, struct rs_welcome *welcome)
+{
+    /* An agent that was just leaving hangs up; the next attempt starts another. */
+    for (int attempt = 0; attempt < HELLO_ATTEMPTS; attempt++) {
+        const ssize_t size = ask(hello, welcome, sizeof *welcome);
+        if (size == (ssize_t)sizeof *welcome)
+            return 0;
+        if (size < 0 && size != -ECONNREFUSED && size != -ECONNRESET && size != -EPIPE)
+            return (int)-size;
+        poll(NULL, 0, attempt * attempt);
+        const int code = start_agent();
+        if (code != 0)
+            return code;
+    }
+    return ECONNRESET;
+}
+
+int rs_link_send(struct rs_message *message, const int *fds, size_t fd_count)
+{
+    const int fd = deliver(message, fds, fd_count);
+    if (fd < 0)
+        return -fd;
+    close(fd);
+    return 0;
+}
+
+void rs_link_goodbye(struct rs_message *message, char notice[RS_NOTICE_SIZE])
+{
+    const ssize_t size = ask(message, notice, RS_NOTICE_SIZE - 1);
+    notice[size > 0 ? size : 0] = '\0';
+}

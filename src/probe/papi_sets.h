@@ -1,0 +1,15 @@
+/* papi_sets.h - each thread's PAPI event sets. PAPI is loaded only if an event needs it. The caller
+ * lets in one thread at a time. */
+#ifndef RS_PAPI_SETS_H
+#define RS_PAPI_SETS_H
+#include "probe/protocol.h"
+
+/* Starts the calling thread's sets. Results and errors go to `row`. */
+void rs_papi_begin(const struct rs_welcome *welcome, struct rs_thread_row *row);
+/* Stores the calling thread's counts and frees its sets. */
+void rs_papi_end(void);
+/* Stores the counts of all threads that are still alive. */
+void rs_papi_read_all(void);
+/* In the child of a fork, where PAPI's state is the parent's and must be left alone. */
+void rs_papi_forget(void);
+#endif

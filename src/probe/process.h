@@ -1,0 +1,10 @@
+/* process.h - a process's life in the eyes of the agent: start, fork, MPI_Init and exit. */
+#ifndef RS_PROCESS_H
+#define RS_PROCESS_H
+
+/* Decides, the first time, whether this process is measured, and starts if so. */
+void rs_process_start(void);
+
+/* The definition of `name` that the probe's own hides, remembered in `cache`. */
+void *rs_next_function(void *_Atomic *cache, const char *name);
+#endif

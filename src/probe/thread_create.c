@@ -1,0 +1,115 @@
+/* thread_create.c - sees each thread created, and tells whose it is. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <threads.h>
+
+#include "probe/process.h"
+#include "probe/thread.h"
+
+/* In a page of its own: a free() in the new thread would give it a malloc arena. */
+struct start {
+    union {
+        void *(*posix)(void *);
+        thrd_start_t c11;
+    } routine;
+    void *argument;
+    enum rs_role role;
+    uint64_t serial;
+};
+
+static int holds_openmp_routine(struct dl_phdr_info *object, size_t size, void *routine)
+{
+    static const char *const runtimes[] = { "/libgomp", "/libomp", "/libiomp", "/libnvomp",
+                                            "/libcraymp" };
+    (void)size;
+    bool is_runtime = false;
+    for (size_t i = 0; i < sizeof runtimes / sizeof *runtimes; i++)
+        is_runtime = is_runtime || strstr(object->dlpi_name, runtimes[i]);
+    for (size_t i = 0; is_runtime && i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        const uintptr_t offset = *(uintptr_t *)routine - object->dlpi_addr - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && offset < segment->p_memsz)
+            return 1;
+    }
+    return 0;
+}
+
+static enum rs_role role_of(uintptr_t routine)
+{
+    if (dl_iterate_phdr(holds_openmp_routine, &routine))
+        return RS_ROLE_OPENMP;
+    const bool by_mpi = rs_row && (rs_row->mpi.current != 0 || rs_row->role == RS_ROLE_MPI);
+    return by_mpi ? RS_ROLE_MPI : RS_ROLE_PTHREAD;
+}
+
+/* NULL if the new thread is not to be measured. */
+static struct start *prepare(uintptr_t routine, void *argument)
+{
+    rs_process_start(); /* a library's constructor can create threads before the probe's has run */
+    if (!rs_threads_enabled())
+        return NULL;
+    const int error = errno;
+    struct start *start =
+        mmap(NULL, sizeof *start, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    errno = error;
+    if (start == MAP_FAILED)
+        return NULL;
+    *start = (struct start){ .argument = argument,
+                             .role = role_of(routine),
+                             .serial = rs_thread_serial() };
+    return start;
+}
+
+static struct start begin(struct start *page)
+{
+    const struct start start = *page;
+    munmap(page, sizeof *page);
+    rs_thread_begin(start.role, start.serial);
+    return start;
+}
+
+static void *run_posix(void *page)
+{
+    const struct start start = begin(page);
+    return start.routine.posix(start.argument);
+}
+
+static int run_c11(void *page)
+{
+    const struct start start = begin(page);
+    return start.routine.c11(start.argument);
+}
+
+RS_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                             void *(*routine)(void *), void *argument)
+{
+    static void *_Atomic next;
+    __typeof__(pthread_create) *create = rs_next_function(&next, "pthread_create");
+    struct start *start = prepare((uintptr_t)routine, argument);
+    if (!start)
+        return create(thread, attributes, routine, argument);
+    start->routine.posix = routine;
+    const int result = create(thread, attributes, run_posix, start);
+    if (result != 0)
+        munmap(start, sizeof *start);
+    return result;
+}
+
+/* glibc's own does not pass through pthread_create. */
+RS_EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
+{
+    static void *_Atomic next;
+    __typeof__(thrd_create) *create = rs_next_function(&next, "thrd_create");
+    struct start *start = prepare((uintptr_t)routine, argument);
+    if (!start)
+        return create(thread, routine, argument);
+    start->routine.c11 = routine;
+    const int result = create(thread, run_c11, start);
+    if (result != thrd_success)
+        munmap(start, sizeof *start);
+    return result;
+}
