@@ -6,6 +6,8 @@
 #include "record/event_table.h"
 #include "record/request.h"
 
+enum { RS_MAX_REQUEST_EVENTS = 10000, RS_MAX_EVENT_LENGTH = 512 };
+
 /* One thing to open in one run. Slots of one counter add up. */
 struct rs_slot {
     size_t counter; /* in the schedule's table */
@@ -23,7 +25,8 @@ struct rs_schedule {
         struct rs_slot *slots;
         size_t slot_count;
     } * runs;
-    size_t run_count; /* at least 1, though that run may count nothing */
+    size_t run_count;        /* at least 1, though that run may count nothing */
+    struct rs_strings texts; /* what the slots point to */
 };
 
 /* For this host. Fails only if the request itself is unusable, such as a broken group file. */
@@ -36,7 +39,13 @@ void rs_schedule_free(struct rs_schedule *schedule);
 bool rs_request_check(struct rs_resolver *resolver, const struct rs_request *request,
                       struct rs_error *err);
 
+/* That check for one event. */
+bool rs_event_check(struct rs_resolver *resolver, const char *name, struct rs_error *err);
+
 /* The ways in which users give events: "a,b,cpu/event=1,umask=2/", and a file of them. */
 bool rs_request_add_events(struct rs_request *request, const char *list, struct rs_error *err);
 bool rs_request_add_events_file(struct rs_request *request, const char *path, struct rs_error *err);
+/* Also adds "PATH:LINE" to `origins` for each event, unless that is NULL. */
+bool rs_request_add_located_events(struct rs_request *request, const char *path,
+                                   struct rs_strings *origins, struct rs_error *err);
 #endif

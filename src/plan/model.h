@@ -1,0 +1,59 @@
+/* model.h - a planning problem with its names turned into numbers.
+ *
+ * Every rule becomes one of two things: a demand for a counter, or a claim on a resource that holds
+ * a few values per run.
+ *   - A pair is two demands.
+ *   - Events that must stay apart claim distinct values of a resource that is one too small.
+ *   - An event that is taken alone claims its bank's lock, and sits on a shadow of the bank. A run
+ *     whose lock is taken gets a filler on each real counter of the bank. */
+#ifndef RS_MODEL_H
+#define RS_MODEL_H
+#include "plan/plan.h"
+
+/* What all parts with one PMU, pattern and kind have in common. */
+struct rs_shape {
+    struct rs_indices options;
+    struct rs_indices mates; /* for a pair: the odd counter that goes with each option */
+    bool takes_counter, pair;
+    size_t bank; /* that of all its options, or RS_NONE */
+};
+
+struct rs_model_claim {
+    size_t resource, value; /* values are numbered across all resources */
+};
+
+struct rs_model_part {
+    size_t event, shape;
+    struct rs_model_claim *claims;
+    size_t claim_count;
+    bool alone;
+};
+
+struct rs_resource {
+    size_t capacity;
+    size_t locked_bank; /* the bank whose lock this is, or RS_NONE */
+};
+
+struct rs_model {
+    struct rs_model_counter {
+        char name[RS_COUNTER_NAME_SIZE];
+        struct rs_indices itself; /* the options of a token that can sit nowhere else */
+    } * counters;
+    size_t *bank_of; /* per counter; a shadow is a bank of its own */
+    size_t counter_count;
+    struct rs_indices *banks; /* their counters */
+    size_t bank_count;
+    struct rs_shape *shapes;
+    size_t shape_count;
+    struct rs_resource *resources;
+    size_t resource_count, value_count;
+    struct rs_model_part *parts;
+    size_t part_count;
+    size_t *first_part; /* per event, and one more for the end */
+    size_t event_count;
+};
+
+bool rs_model_build(const struct rs_plan_problem *problem, struct rs_model *out,
+                    struct rs_error *err);
+void rs_model_free(struct rs_model *model);
+#endif

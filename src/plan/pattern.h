@@ -1,0 +1,16 @@
+/* pattern.h - sets of counters, written as "PMC[0-3]", "MBOX0C[01]" or "FIXC1|PMC[0-1]|PMC3". */
+#ifndef RS_PATTERN_H
+#define RS_PATTERN_H
+#include "util/error.h"
+#include "util/text.h"
+
+enum { RS_COUNTER_NAME_SIZE = 32, RS_MAX_PATTERN_COUNTERS = 256 };
+
+/* Fills the empty `counters` with each name once, in capitals and in the order written. */
+bool rs_pattern_expand(const char *pattern, struct rs_strings *counters, struct rs_error *err);
+/* The pattern of the counters that are in both, in the order of `a`; empty if there is none, or if
+ * either is malformed. The caller frees it. */
+char *rs_pattern_intersect(const char *a, const char *b);
+/* How much of a counter's name is its bank: all but the final number. */
+size_t rs_bank_length(const char *counter);
+#endif

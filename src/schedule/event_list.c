@@ -1,0 +1,169 @@
+/* event_list.c - events as users list them, and what can be said of them before the job starts. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "metrics/metric_set.h"
+#include "plan/notation.h"
+#include "schedule/schedule.h"
+#include "util/lines.h"
+#include "util/memory.h"
+
+/* The length of the first event of `list`. Commas within pmu/.../ and [...] are the event's own. */
+static size_t first_length(const char *list)
+{
+    bool in_terms = false, in_class = false, has_colon = false;
+    size_t length = 0;
+    for (; list[length]; length++) {
+        const char letter = list[length];
+        if ((letter == ',' || letter == ';') && !in_terms && !in_class)
+            break;
+        has_colon = has_colon || (letter == ':' && !in_terms); /* mem:ADDRESS/LENGTH has no terms */
+        in_terms = in_terms != (letter == '/' && !has_colon);
+        in_class = letter == '[' || (in_class && letter != ']');
+    }
+    return length;
+}
+
+/* Drops a spreadsheet's quotes, and the spaces that stand beside punctuation. */
+static bool tidy(char *event, struct rs_error *err)
+{
+    static const char punctuation[] = ":=|,/[]-";
+    char *end = event;
+    bool after_space = false;
+    for (const char *at = event; *at; at++) {
+        if (isspace((unsigned char)*at) || *at == '"') {
+            after_space = end > event;
+            continue;
+        }
+        if (*at == '{' || *at == '}')
+            return rs_refuse(err, "leave out the braces: rankstat forms the groups itself");
+        if (!isgraph((unsigned char)*at))
+            return rs_refuse(err, "events are written in printable ASCII, and byte 0x%02X is not",
+                             (unsigned char)*at);
+        if (after_space && !strchr(punctuation, *at) &&
+            (end[-1] == ']' || !strchr(punctuation, end[-1])))
+            return rs_refuse(err,
+                             "there is a space after '%.*s'; put commas between events, and '#' "
+                             "before a comment",
+                             (int)(end - event), event);
+        after_space = false;
+        *end++ = *at;
+    }
+    *end = '\0';
+    return true;
+}
+
+static bool is_well_written(const char *event, struct rs_error *err)
+{
+    struct rs_written_event written;
+    if (strlen(event) > RS_MAX_EVENT_LENGTH)
+        return rs_refuse(err, "an event may have at most %d characters: '%.40s...'",
+                         RS_MAX_EVENT_LENGTH, event);
+    if (!rs_names_counters(event))
+        return true;
+    if (!rs_written_event_parse(event, &written, err))
+        return false;
+    rs_written_event_free(&written);
+    return true;
+}
+
+static bool is_within_limit(size_t event_count, struct rs_error *err)
+{
+    return event_count <= RS_MAX_REQUEST_EVENTS ||
+           rs_refuse(err, "a request may list at most %d events", RS_MAX_REQUEST_EVENTS);
+}
+
+static bool add_list(struct rs_strings *events, const char *list, struct rs_error *err)
+{
+    char *copy = rs_strdup(list);
+    bool ok = true;
+    for (char *event = copy, *next; ok && *event; event = next) {
+        next = event + first_length(event);
+        if (*next)
+            *next++ = '\0';
+        ok = tidy(event, err) &&
+             (!*event || (is_well_written(event, err) && is_within_limit(events->count + 1, err)));
+        if (ok && *event)
+            rs_strings_add(events, event);
+    }
+    free(copy);
+    return ok;
+}
+
+static bool cut_back(struct rs_strings *list, size_t count)
+{
+    while (list->count > count)
+        free(list->items[--list->count]);
+    return false;
+}
+
+bool rs_request_add_events(struct rs_request *request, const char *list, struct rs_error *err)
+{
+    const size_t before = request->events.count;
+    return add_list(&request->events, list, err) || cut_back(&request->events, before);
+}
+
+struct event_file {
+    const char *path;
+    struct rs_strings *events, *origins;
+};
+
+static bool add_line(struct rs_line *line, void *context, struct rs_error *err)
+{
+    const struct event_file *file = context;
+    size_t located = file->events->count;
+    line->text[strcspn(line->text, "#")] = '\0';
+    if (!add_list(file->events, line->text, err))
+        return false;
+    for (; file->origins && located < file->events->count; located++)
+        *RS_PUSH(file->origins->items, file->origins->count) =
+            rs_format("%s:%zu", file->path, line->number);
+    return true;
+}
+
+bool rs_request_add_located_events(struct rs_request *request, const char *path,
+                                   struct rs_strings *origins, struct rs_error *err)
+{
+    struct event_file file = { path, &request->events, origins };
+    const size_t before = request->events.count, origins_before = origins ? origins->count : 0;
+    if (rs_read_lines(path, add_line, &file, err))
+        return request->events.count > before || rs_refuse(err, "%s lists no event", path);
+    if (origins)
+        cut_back(origins, origins_before);
+    return cut_back(&request->events, before);
+}
+
+bool rs_request_add_events_file(struct rs_request *request, const char *path, struct rs_error *err)
+{
+    return rs_request_add_located_events(request, path, NULL, err);
+}
+
+bool rs_event_check(struct rs_resolver *resolver, const char *name, struct rs_error *err)
+{
+    struct rs_written_event written;
+    if (!rs_names_counters(name))
+        return rs_event_exists_somewhere(resolver, name, err);
+    if (!rs_written_event_parse(name, &written, err))
+        return false;
+    char *bare = rs_format("%s%s", written.name, written.options);
+    const bool exists = rs_event_exists_somewhere(resolver, bare, err);
+    free(bare);
+    rs_written_event_free(&written);
+    return exists;
+}
+
+bool rs_request_check(struct rs_resolver *resolver, const struct rs_request *request,
+                      struct rs_error *err)
+{
+    if (!is_within_limit(request->events.count, err))
+        return false;
+    for (size_t i = 0; i < request->events.count; i++)
+        if (!rs_event_check(resolver, request->events.items[i], err))
+            return false;
+    struct rs_metric_set *metrics;
+    if (!rs_metric_set_load(resolver, request, &metrics, err))
+        return false;
+    rs_metric_set_free(metrics);
+    return true;
+}

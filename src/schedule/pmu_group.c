@@ -1,0 +1,154 @@
+#include "schedule/pmu_group.h"
+
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "counters/trial.h"
+#include "probe/protocol.h"
+#include "util/files.h"
+#include "util/memory.h"
+
+const struct rs_encoding *rs_member_encoding(const struct rs_roster *roster,
+                                             struct rs_member member)
+{
+    static const struct rs_encoding papi = { .pmu = "papi", .perf.type = PERF_TYPE_SOFTWARE };
+    const struct rs_event *event = &roster->events[member.event].event;
+    return event->source == RS_SOURCE_PAPI ? &papi : &event->encodings[member.part];
+}
+
+static bool is_grouped(const struct rs_roster *roster, struct rs_member member)
+{
+    const struct rs_roster_event *event = &roster->events[member.event];
+    const struct rs_encoding *encoding = rs_member_encoding(roster, member);
+    return encoding->perf.type != PERF_TYPE_BREAKPOINT &&
+           (encoding->constraint.counters[0] || event->leads || event->leader != RS_NONE);
+}
+
+struct rs_perf_event rs_pmu_group_event(const struct rs_roster *roster,
+                                        const struct rs_pmu_group *group, size_t position)
+{
+    struct rs_perf_event event = rs_member_encoding(roster, group->members[position])->perf;
+    event.joins_group = position > 0 && is_grouped(roster, group->members[position]) &&
+                        is_grouped(roster, group->members[position - 1]);
+    return event;
+}
+
+static void add_member(const struct rs_roster *roster, struct rs_member member,
+                       struct rs_name_index *pmus, struct rs_pmu_groups *groups)
+{
+    char *key = rs_format("%d %s", roster->events[member.event].event.source,
+                          rs_member_encoding(roster, member)->pmu);
+    const size_t index = rs_name_index_intern(pmus, key);
+    if (index >= groups->count)
+        (void)RS_PUSH(groups->items, groups->count);
+    *RS_PUSH(groups->items[index].members, groups->items[index].count) = member;
+    free(key);
+}
+
+struct rs_pmu_groups rs_pmu_groups_of_run(const struct rs_roster *roster,
+                                          const struct rs_plan_run *run)
+{
+    enum { LEADING, FOLLOWING, SINGLE };
+    struct rs_pmu_groups groups = { 0 };
+    struct rs_name_index pmus = { 0 };
+    for (int turn = LEADING; turn <= SINGLE; turn++) {
+        for (size_t i = 0; i < run->count; i++) {
+            const struct rs_member member = { run->placements[i].event, run->placements[i].part };
+            if (turn == (roster->events[member.event].leads ? LEADING
+                         : is_grouped(roster, member)       ? FOLLOWING
+                                                            : SINGLE))
+                add_member(roster, member, &pmus, &groups);
+        }
+    }
+    rs_name_index_free(&pmus);
+    return groups;
+}
+
+void rs_pmu_groups_free(struct rs_pmu_groups *groups)
+{
+    for (size_t i = 0; i < groups->count; i++)
+        free(groups->items[i].members);
+    free(groups->items);
+}
+
+enum { CPU_SETS = RS_MAX_CPUS / CPU_SETSIZE };
+
+static bool read_pmu_cpus(const char *pmu, cpu_set_t cpus[CPU_SETS])
+{
+    char list[4096];
+    if (!rs_read_text(list, sizeof list, "/sys/bus/event_source/devices/%s/cpus", pmu))
+        return false;
+    CPU_ZERO_S(CPU_SETS * sizeof *cpus, cpus);
+    for (char *at = list; *at >= '0' && *at <= '9'; at += *at == ',') {
+        const unsigned long first = strtoul(at, &at, 10);
+        const unsigned long last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
+        for (unsigned long cpu = first; cpu <= last && cpu < RS_MAX_CPUS; cpu++)
+            CPU_SET_S(cpu, CPU_SETS * sizeof *cpus, cpus);
+    }
+    return true;
+}
+
+static bool opens(const struct rs_perf_event *events, size_t count)
+{
+    int *fds = rs_alloc(count, sizeof *fds);
+    bool opened = true;
+    rs_perf_open(events, count, 0, -1, fds);
+    for (size_t i = 0; i < count; i++)
+        opened = opened && fds[i] >= 0;
+    rs_perf_close(fds, count);
+    free(fds);
+    return opened;
+}
+
+/* On a hybrid CPU a group runs only while its thread is on the PMU's kind of core. Where this job
+ * may use no such core, that it opens is all that can be asked. */
+static bool try_on_own_cores(const char *pmu, const struct rs_perf_event *events, size_t count,
+                             struct rs_error *err)
+{
+    cpu_set_t own[CPU_SETS], before[CPU_SETS];
+    if (!read_pmu_cpus(pmu, own) || sched_getaffinity(0, sizeof before, before) != 0)
+        return false;
+    if (sched_setaffinity(0, sizeof own, own) != 0)
+        return opens(events, count);
+    const bool runs = rs_perf_trial(events, count, -1, err);
+    sched_setaffinity(0, sizeof before, before);
+    return runs;
+}
+
+static void add_absent_leader(const struct rs_roster *roster, const struct rs_member *members,
+                              size_t count, struct rs_pmu_group *group)
+{
+    const char *pmu = rs_member_encoding(roster, members[0])->pmu;
+    size_t leader = RS_NONE;
+    for (size_t i = 0; leader == RS_NONE && i < count; i++)
+        leader = roster->events[members[i].event].leader;
+    if (leader == RS_NONE || leader == members[0].event)
+        return;
+    for (size_t part = 0; part < roster->events[leader].event.encoding_count; part++)
+        if (strcmp(roster->events[leader].event.encodings[part].pmu, pmu) == 0)
+            *RS_PUSH(group->members, group->count) = (struct rs_member){ leader, part };
+}
+
+bool rs_pmu_group_try(const struct rs_roster *roster, const struct rs_member *members, size_t count,
+                      struct rs_error *err)
+{
+    if (count == 0)
+        return true;
+    struct rs_pmu_group group = { 0 };
+    add_absent_leader(roster, members, count, &group);
+    for (size_t i = 0; i < count; i++)
+        *RS_PUSH(group.members, group.count) = members[i];
+    struct rs_perf_event *events = rs_alloc(group.count, sizeof *events);
+    for (size_t i = 0; i < group.count; i++)
+        events[i] = rs_pmu_group_event(roster, &group, i);
+    const struct rs_encoding *first = rs_member_encoding(roster, members[0]);
+    const bool per_socket = roster->events[members[0].event].event.source == RS_SOURCE_SOCKET;
+    const int cpu = per_socket ? (int)strtol(first->cpus, NULL, 10) : -1;
+    const bool runs = rs_perf_trial(events, group.count, cpu, err) ||
+                      (!per_socket && try_on_own_cores(first->pmu, events, group.count, err));
+    free(events);
+    free(group.members);
+    return runs;
+}

@@ -1,0 +1,124 @@
+#include "schedule/problem.h"
+
+#include <stdlib.h>
+
+#include "probe/protocol.h"
+#include "util/memory.h"
+
+/* Events that take no counter still take a descriptor, or a place in PAPI's set. When there are too
+ * many for one run, the planner shares out these places as if they were counters. */
+static const struct quota {
+    size_t size;
+    const char *pmu;
+    struct rs_constraint places;
+} quotas[] = {
+    [RS_SOURCE_THREAD] = { 160, "software", { .counters = "SW[0-9]|SW[1-9][0-9]|SW1[0-5][0-9]" } },
+    [RS_SOURCE_SOCKET] = { .size = SIZE_MAX },
+    [RS_SOURCE_PAPI] = { 16, "papi", { .counters = "PAPI[0-9]|PAPI1[0-5]" } },
+};
+_Static_assert(RS_MAX_PAPI_EVENTS >= 16 && RS_MAX_THREAD_COUNTERS >= 160 + 80,
+               "the quotas leave room for the hardware counters");
+
+static size_t count_parts(const struct rs_event *event)
+{
+    return event->source == RS_SOURCE_PAPI ? 1 : event->encoding_count;
+}
+
+static bool takes_no_counter(const struct rs_roster *roster, size_t event)
+{
+    const struct rs_roster_event *entry = &roster->events[event];
+    bool none = entry->leader == RS_NONE && !entry->leads;
+    for (size_t part = 0; none && part < count_parts(&entry->event); part++)
+        none =
+            !rs_member_encoding(roster, (struct rs_member){ event, part })->constraint.counters[0];
+    return none;
+}
+
+static void pose_events(const struct rs_roster *roster, bool multiplex,
+                        struct rs_plan_event *events)
+{
+    size_t places_wanted[RS_COUNT(quotas)] = { 0 };
+    for (size_t i = 0; i < roster->event_count; i++)
+        if (rs_roster_counts(roster, i) && takes_no_counter(roster, i))
+            places_wanted[roster->events[i].event.source] += count_parts(&roster->events[i].event);
+    for (size_t i = 0; i < roster->event_count; i++) {
+        const struct rs_roster_event *entry = &roster->events[i];
+        const struct quota *quota = &quotas[entry->event.source];
+        const bool is_free = takes_no_counter(roster, i);
+        const bool rationed = is_free && places_wanted[entry->event.source] > quota->size;
+        events[i] = (struct rs_plan_event){
+            .parts = rs_alloc(count_parts(&entry->event), sizeof *events[i].parts),
+            .part_count = count_parts(&entry->event),
+            .ignored = !rs_roster_counts(roster, i),
+            .optional = !multiplex && entry->need == RS_OPTIONAL,
+            .rides = !multiplex && (entry->rides || (is_free && !rationed)),
+        };
+        for (size_t part = 0; part < events[i].part_count; part++) {
+            const struct rs_encoding *encoding =
+                rs_member_encoding(roster, (struct rs_member){ i, part });
+            events[i].parts[part] =
+                rationed ? (struct rs_plan_part){ quota->pmu, &quota->places }
+                         : (struct rs_plan_part){ encoding->pmu, &encoding->constraint };
+        }
+    }
+}
+
+/* With `taken`, leaves out the events that an earlier set has. */
+static void add_set(struct rs_plan_problem *problem, const struct rs_indices *events, bool *taken)
+{
+    struct rs_indices *set = RS_PUSH(problem->together, problem->together_count);
+    for (size_t i = 0; i < events->count; i++) {
+        const size_t event = events->items[i];
+        if (problem->events[event].ignored || (taken && taken[event]))
+            continue;
+        *RS_PUSH(set->items, set->count) = event;
+        if (taken)
+            taken[event] = true;
+    }
+}
+
+/* A leader that is opened once must have all its followers with it. */
+static void add_families(const struct rs_roster *roster, struct rs_plan_problem *problem,
+                         bool *taken)
+{
+    for (size_t leader = 0; leader < roster->event_count; leader++) {
+        struct rs_indices family = { 0 };
+        for (size_t i = 0; roster->events[leader].leads && i < roster->event_count; i++)
+            if (i == leader || roster->events[i].leader == leader)
+                *RS_PUSH(family.items, family.count) = i;
+        if (family.count > 0)
+            add_set(problem, &family, taken);
+        free(family.items);
+    }
+}
+
+struct rs_plan_problem rs_problem_pose(const struct rs_roster *roster,
+                                       const struct rs_lessons *lessons, bool multiplex)
+{
+    struct rs_plan_problem problem = {
+        .events = rs_alloc(roster->event_count, sizeof *problem.events),
+        .event_count = roster->event_count,
+        .apart = lessons->apart,
+        .apart_count = lessons->apart_count,
+        .held = lessons->held,
+        .held_count = lessons->held_count,
+    };
+    pose_events(roster, multiplex, problem.events);
+    bool *taken = multiplex ? rs_alloc(roster->event_count, sizeof *taken) : NULL;
+    if (multiplex)
+        add_families(roster, &problem, taken);
+    for (size_t i = 0; i < roster->together_count; i++)
+        add_set(&problem, &roster->together[i], taken);
+    free(taken);
+    return problem;
+}
+
+void rs_problem_free(struct rs_plan_problem *problem)
+{
+    for (size_t i = 0; i < problem->event_count; i++)
+        free(problem->events[i].parts);
+    for (size_t i = 0; i < problem->together_count; i++)
+        free(problem->together[i].items);
+    free(problem->events);
+    free(problem->together);
+}

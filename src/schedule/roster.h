@@ -1,0 +1,53 @@
+/* roster.h - the names of a request, and the distinct events behind them. */
+#ifndef RS_ROSTER_H
+#define RS_ROSTER_H
+#include "events/resolver.h"
+#include "plan/plan.h"
+#include "record/event_table.h"
+#include "record/request.h"
+#include "util/name_index.h"
+
+struct rs_roster_event {
+    struct rs_event event;
+    size_t leader; /* the event that must lead its group, or RS_NONE */
+    bool leads;
+    enum rs_urgency { RS_UNWANTED, RS_OPTIONAL, RS_NEEDED } need;
+    bool rides;
+    char *missing; /* why it cannot be counted, or NULL */
+};
+
+struct rs_roster_name {
+    struct rs_named_event named; /* its terms point to the roster's events */
+    bool mistaken;               /* missing through a fault in the name itself */
+    enum rs_urgency need;
+};
+
+/* Owns all but the resolver. */
+struct rs_roster {
+    struct rs_resolver *resolver; /* NULL if the events are taken as written */
+    bool on_host;                 /* events are tried on this kernel */
+    struct rs_roster_event *events;
+    size_t event_count;
+    struct rs_roster_name *names; /* also those that a formula considered and passed over */
+    size_t name_count;
+    struct rs_indices listed;    /* the wanted names, the user's own first */
+    struct rs_indices *together; /* sets of events that belong in one run */
+    size_t together_count;
+    size_t cycles; /* the event, or RS_NONE */
+    struct rs_name_index identities, spellings;
+};
+
+/* Fails only if a group is unusable. */
+bool rs_roster_make(struct rs_resolver *resolver, const struct rs_request *request, bool on_host,
+                    struct rs_roster *out, struct rs_error *err);
+/* For events that all name their counters: takes them at their word, for no particular CPU. */
+void rs_roster_as_written(const struct rs_strings *events, struct rs_roster *out);
+void rs_roster_free(struct rs_roster *roster);
+
+/* Why the name cannot be counted, or NULL. */
+const char *rs_roster_why_missing(const struct rs_roster *roster, size_t name);
+/* Whether the event is wanted and not missing. */
+bool rs_roster_counts(const struct rs_roster *roster, size_t event);
+/* Makes the event missing, unless it is. */
+void rs_roster_give_up(struct rs_roster *roster, size_t event, const char *why);
+#endif

@@ -1,0 +1,101 @@
+#include "schedule/schedule.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "schedule/arrange.h"
+#include "util/memory.h"
+
+static size_t add_counter(struct rs_event_table *table, const struct rs_event *event)
+{
+    *RS_PUSH(table->counters, table->counter_count) =
+        (struct rs_counter){ rs_strdup(event->identity), event->source == RS_SOURCE_SOCKET,
+                             rs_strdup(event->caveat) };
+    return table->counter_count - 1;
+}
+
+static void add_name(struct rs_event_table *table, const struct rs_roster *roster, size_t name,
+                     const size_t *counter_of)
+{
+    const struct rs_named_event *source = &roster->names[name].named;
+    struct rs_named_event *event = RS_PUSH(table->events, table->event_count);
+    event->name = rs_strdup(source->name);
+    event->missing = rs_strdup(rs_roster_why_missing(roster, name));
+    for (size_t i = 0; !event->missing && i < source->term_count; i++)
+        *RS_PUSH(event->terms, event->term_count) =
+            (struct rs_term){ counter_of[source->terms[i].counter], source->terms[i].factor };
+}
+
+static const char *keep(struct rs_schedule *schedule, const char *text)
+{
+    const size_t index = rs_strings_intern(&schedule->texts, text);
+    return schedule->texts.items[index];
+}
+
+static void add_group(struct rs_schedule *schedule, const struct rs_roster *roster,
+                      const struct rs_pmu_group *group, const size_t *counter_of,
+                      struct rs_scheduled_run *run)
+{
+    for (size_t i = 0; i < group->count; i++) {
+        const struct rs_member member = group->members[i];
+        const struct rs_event *event = &roster->events[member.event].event;
+        struct rs_slot *slot = RS_PUSH(run->slots, run->slot_count);
+        slot->counter = counter_of[member.event];
+        slot->source = event->source;
+        if (event->source == RS_SOURCE_PAPI)
+            slot->papi_name = keep(schedule, event->papi_name);
+        else
+            slot->perf = rs_pmu_group_event(roster, group, i);
+        if (event->source == RS_SOURCE_SOCKET)
+            slot->cpus = keep(schedule, rs_member_encoding(roster, member)->cpus);
+    }
+}
+
+static void write_schedule(const struct rs_roster *roster, const struct rs_plan *plan,
+                           bool multiplex, struct rs_schedule *schedule)
+{
+    size_t *counter_of = rs_alloc(roster->event_count, sizeof *counter_of);
+    *schedule = (struct rs_schedule){ .run_count = multiplex ? 1 : plan->run_count };
+    schedule->runs = rs_alloc(schedule->run_count, sizeof *schedule->runs);
+    for (size_t i = 0; i < roster->event_count; i++)
+        if (rs_roster_counts(roster, i))
+            counter_of[i] = add_counter(&schedule->table, &roster->events[i].event);
+    for (size_t i = 0; i < roster->listed.count; i++)
+        add_name(&schedule->table, roster, roster->listed.items[i], counter_of);
+    for (size_t run = 0; run < plan->run_count; run++) {
+        struct rs_pmu_groups groups = rs_pmu_groups_of_run(roster, &plan->runs[run]);
+        for (size_t i = 0; i < groups.count; i++)
+            add_group(schedule, roster, &groups.items[i], counter_of,
+                      &schedule->runs[multiplex ? 0 : run]);
+        rs_pmu_groups_free(&groups);
+    }
+    free(counter_of);
+}
+
+bool rs_schedule_make(struct rs_resolver *resolver, const struct rs_request *request,
+                      struct rs_schedule *out, struct rs_error *err)
+{
+    struct rs_roster roster;
+    if (!rs_roster_make(resolver, request, true, &roster, err))
+        return false;
+    const struct rs_arrange_options options = { .multiplex = request->multiplex,
+                                                .trial = rs_pmu_group_try };
+    struct rs_arrangement arrangement;
+    const bool ok = rs_arrange(&roster, &options, &arrangement, err);
+    if (ok) {
+        write_schedule(&roster, &arrangement.plan, request->multiplex, out);
+        rs_arrangement_free(&arrangement);
+    }
+    rs_roster_free(&roster);
+    return ok;
+}
+
+void rs_schedule_free(struct rs_schedule *schedule)
+{
+    for (size_t i = 0; i < schedule->run_count; i++)
+        free(schedule->runs[i].slots);
+    free(schedule->runs);
+    rs_event_table_free(&schedule->table);
+    rs_strings_free(&schedule->texts);
+    *schedule = (struct rs_schedule){ 0 };
+}
