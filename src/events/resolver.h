@@ -57,6 +57,12 @@ bool rs_resolver_open(const struct rs_target *target, struct rs_resolver **out,
 void rs_resolver_close(struct rs_resolver *resolver);            /* accepts NULL */
 const char *rs_resolver_cpu(const struct rs_resolver *resolver); /* "generic" if unknown */
 bool rs_resolver_smt(const struct rs_resolver *resolver);
+/* Such as "GenuineIntel-6-8F-8", or empty. It also serves as a target's `cpu`. */
+const char *rs_resolver_cpu_id(const struct rs_resolver *resolver);
+/* The file that the vendor_dir's map gives this CPU for `kind`, such as "metrics". The caller frees
+ * *path, which is NULL if there is none. */
+bool rs_resolver_vendor_file(const struct rs_resolver *resolver, const char *kind, char **path,
+                             struct rs_error *err);
 
 /* Says nothing of whether the kernel will count it. On failure err->bad_input is set if the name
  * is unknown or malformed (the message offers the nearest names), and clear if it is a real event

@@ -1,0 +1,123 @@
+/* From an encoding to the counters and shared registers that it needs. */
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "events/draft.h"
+
+enum { DEFAULT_BOX_COUNTERS = 0xf };
+
+static void add_choice(struct rs_constraint *constraint, const char *bank, const char *choice)
+{
+    const size_t used = strlen(constraint->counters);
+    snprintf(constraint->counters + used, sizeof constraint->counters - used, "%s%s%s",
+             used ? "|" : "", bank, choice);
+}
+
+/* Writes each run of counters as BANK[FIRST-LAST]. */
+static void add_counters(struct rs_constraint *constraint, const char *bank, uint64_t mask)
+{
+    for (int first = 0; first < 64; first++) {
+        if (!(mask >> first & 1))
+            continue;
+        int last = first;
+        while (last < 63 && mask >> (last + 1) & 1)
+            last++;
+        char range[32];
+        if (first == last)
+            snprintf(range, sizeof range, "%d", first);
+        else
+            snprintf(range, sizeof range, "[%d-%d]", first, last);
+        add_choice(constraint, bank, range);
+        first = last;
+    }
+}
+
+static uint64_t by_smt(const struct rs_resolver *resolver, uint64_t usual, uint64_t smt_off)
+{
+    return !resolver->smt && smt_off ? smt_off : usual;
+}
+
+static uint64_t usable_counters(const struct rs_resolver *resolver, const struct rs_part *part,
+                                const char *unit)
+{
+    const struct rs_cpu *cpu = &part->core->cpu;
+    if (part->row && part->row->counters)
+        return by_smt(resolver, part->row->counters, part->row->counters_smt_off);
+    if (strcmp(unit, RS_CORE_UNIT) == 0)
+        return by_smt(resolver, cpu->counters, cpu->counters_smt_off);
+    const struct rs_unit *known = rs_cpu_unit(cpu, unit);
+    return known && known->counters ? known->counters : DEFAULT_BOX_COUNTERS;
+}
+
+static bool applies(const struct rs_limit *limit, uint64_t code, const uint64_t *config)
+{
+    for (size_t word = 0; word < RS_CONFIG_WORDS; word++)
+        if ((config[word] & limit->mask[word]) != limit->value[word])
+            return false;
+    return limit->first_code <= code && code <= limit->last_code;
+}
+
+static void add_claim(struct rs_constraint *constraint, const char *owner, const char *name,
+                      uint64_t value, uint64_t capacity)
+{
+    struct rs_claim claim = { .value = value, .capacity = (uint32_t)capacity };
+    snprintf(claim.resource, sizeof claim.resource, "%s%s%s", owner, *owner ? "." : "", name);
+    for (struct rs_claim *slot = constraint->claims; slot < constraint->claims + RS_MAX_CLAIMS;
+         slot++)
+        if (!*slot->resource || strcmp(slot->resource, claim.resource) == 0) {
+            *slot = claim;
+            return;
+        }
+}
+
+const char *rs_constrain(const struct rs_resolver *resolver, const struct rs_part *part,
+                         const char *unit, const char *box, struct rs_constraint *constraint)
+{
+    const struct rs_cpu *cpu = &part->core->cpu;
+    const char *owner = *box ? box : part->core->bank_prefix, *leader = NULL;
+    struct rs_field field;
+    const uint64_t code =
+        rs_cpu_field(cpu, unit, "event", &field) ? rs_field_get(&field, part->config) : 0;
+    uint64_t counters = usable_counters(resolver, part, unit);
+    for (size_t i = 0; i < cpu->limit_count; i++) {
+        const struct rs_limit *limit = &cpu->limits[i];
+        if (!applies(limit, code, part->config) || !rs_starts_with(unit, limit->unit) ||
+            (limit->smt_only && !resolver->smt))
+            continue;
+        counters &= limit->counters;
+        constraint->pair |= limit->pair;
+        constraint->alone |= limit->alone;
+        leader = *limit->leader ? limit->leader : leader;
+        if (*limit->own_counter)
+            add_choice(constraint, owner, limit->own_counter);
+        if (*limit->claim && rs_cpu_field(cpu, unit, limit->claim, &field))
+            add_claim(constraint, owner, limit->claim, rs_field_get(&field, part->config),
+                      limit->capacity);
+    }
+    if (part->row && part->row->alone) {
+        constraint->alone = true;
+        /* With no register value to share, it shares its run with nothing. */
+        if (!*constraint->claims[0].resource)
+            add_claim(constraint, owner, "alone", part->config[0], 1);
+    }
+    char bank[2 * RS_UNIT_NAME_SIZE];
+    snprintf(bank, sizeof bank, "%s%s", owner, *box ? "C" : "PMC");
+    add_counters(constraint, bank, counters);
+    return leader;
+}
+
+void rs_constrain_generic(const struct rs_resolver *resolver, const struct rs_core *core,
+                          uint32_t type, struct rs_constraint *constraint)
+{
+    const struct rs_cpu *cpu = &core->cpu;
+    char bank[RS_WORD_SIZE];
+    snprintf(bank, sizeof bank, "%sPMC", core->bank_prefix);
+    if (type == PERF_TYPE_BREAKPOINT)
+        add_choice(constraint, "BP", "[0-3]");
+    else if (type != PERF_TYPE_SOFTWARE)
+        add_counters(constraint, bank,
+                     cpu->generic_counters
+                         ? cpu->generic_counters
+                         : by_smt(resolver, cpu->counters, cpu->counters_smt_off));
+}

@@ -1,0 +1,216 @@
+/* PAPI's presets, which become native events, and papi:NAME, which PAPI itself counts. */
+#include <ctype.h>
+#include <papi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "events/draft.h"
+#include "util/memory.h"
+
+static bool start(struct rs_error *err)
+{
+    rs_libpfm_start(); /* PAPI shares it, and whoever starts it first sets it up */
+    if (PAPI_is_initialized())
+        return true;
+    const int code = PAPI_library_init(PAPI_VER_CURRENT);
+    return code == PAPI_VER_CURRENT ||
+           rs_fail(err, "PAPI does not start: %s",
+                   code < 0 ? PAPI_strerror(code) : "it is not the version built against");
+}
+
+/* A constant plus a weighted sum of native events. */
+struct form {
+    double constant, factors[PAPI_MAX_INFO_TERMS];
+    bool varies;
+};
+
+static void scale(struct form *form, double by)
+{
+    form->constant *= by;
+    for (size_t i = 0; i < RS_COUNT(form->factors); i++)
+        form->factors[i] *= by;
+}
+
+static bool combine(char operation, struct form *left, struct form right)
+{
+    if (operation == '*' && !left->varies) {
+        scale(&right, left->constant);
+        *left = right;
+        return true;
+    }
+    if (operation == '*' || operation == '/') {
+        if (right.varies || (operation == '/' && right.constant == 0))
+            return false;
+        scale(left, operation == '*' ? right.constant : 1 / right.constant);
+        return true;
+    }
+    scale(&right, operation == '-' ? -1 : 1);
+    left->constant += right.constant;
+    left->varies |= right.varies;
+    for (size_t i = 0; i < RS_COUNT(left->factors); i++)
+        left->factors[i] += right.factors[i];
+    return true;
+}
+
+static bool read_operand(const char *token, size_t count, struct form *form)
+{
+    uint64_t number;
+    *form = (struct form){ .varies = *token == 'N' };
+    if (!rs_parse_u64(token + form->varies, 10, &number) || (form->varies && number >= count))
+        return false;
+    if (form->varies)
+        form->factors[number] = 1;
+    else
+        form->constant = (double)number;
+    return true;
+}
+
+bool rs_postfix_factors(const char *postfix, double *factors, size_t count)
+{
+    struct rs_strings tokens = { 0 };
+    rs_strings_split(&tokens, postfix, "|");
+    struct form *stack = rs_alloc(tokens.count + 1, sizeof *stack);
+    size_t depth = 0;
+    bool ok = count <= PAPI_MAX_INFO_TERMS;
+    for (size_t i = 0; ok && i < tokens.count; i++) {
+        const char *token = tokens.items[i];
+        if (!strchr("+-*/", *token))
+            ok = read_operand(token, count, &stack[depth++]);
+        else if ((ok = depth-- >= 2))
+            ok = combine(*token, &stack[depth - 1], stack[depth]);
+    }
+    ok = ok && depth == 1 && stack->constant == 0;
+    if (ok)
+        memcpy(factors, stack->factors, count * sizeof *factors);
+    free(stack);
+    rs_strings_free(&tokens);
+    return ok;
+}
+
+static bool preset_factors(const PAPI_event_info_t *info, double *factors)
+{
+    if (!strcmp(info->derived, "DERIVED_POSTFIX") || !strcmp(info->derived, "DERIVED_INFIX"))
+        return rs_postfix_factors(info->postfix, factors, info->count);
+    const bool adds = !strcmp(info->derived, "DERIVED_ADD");
+    const bool subtracts = !strcmp(info->derived, "DERIVED_SUB");
+    for (unsigned i = 0; i < info->count; i++)
+        factors[i] = i == 0 || adds ? 1 : subtracts ? -1 : 0;
+    return !strstr(info->derived, "_PS"); /* a rate per second */
+}
+
+static bool add_native(struct rs_resolver *resolver, const char *native, const char *modifiers,
+                       double factor, struct rs_resolution *out, struct rs_error *err)
+{
+    struct rs_draft draft;
+    const enum rs_match match = rs_draft_name(resolver, native, &draft, err);
+    if (match == RS_NO_MATCH)
+        return rs_fail(err, "PAPI defines it by %s, which libpfm4 cannot encode", native);
+    return match == RS_MATCH && rs_apply_modifiers(resolver, modifiers, &draft, err) &&
+           rs_encode(resolver, &draft, factor, out, err);
+}
+
+static bool add_natives(struct rs_resolver *resolver, const PAPI_event_info_t *info,
+                        const char *modifiers, struct rs_resolution *out, struct rs_error *err)
+{
+    double factors[PAPI_MAX_INFO_TERMS] = { 0 };
+    if (!preset_factors(info, factors))
+        return rs_fail(err, "PAPI defines it as a rate or a ratio, which cannot be summed over "
+                            "threads; put papi: before its name to have PAPI count it");
+    for (unsigned i = 0; i < info->count; i++)
+        if (factors[i] != 0 &&
+            !add_native(resolver, info->name[i], modifiers, factors[i], out, err))
+            return false;
+    return true;
+}
+
+enum rs_match rs_papi_preset(struct rs_resolver *resolver, const char *name,
+                             struct rs_resolution *out, struct rs_error *err)
+{
+    char preset[PAPI_MIN_STR_LEN] = "";
+    const size_t length = strcspn(name, ":");
+    for (size_t i = 0; i < length && i < sizeof preset - 1; i++)
+        preset[i] = (char)toupper((unsigned char)name[i]);
+    /* These two mean the same on every CPU, also on those that PAPI is too old to know. */
+    const char *generic = !strcmp(preset, "PAPI_TOT_INS")   ? "instructions"
+                          : !strcmp(preset, "PAPI_TOT_CYC") ? "cycles"
+                                                            : NULL;
+    const bool can_ask = resolver->is_host && resolver->has_pmu;
+    int code = 0;
+    if (can_ask || !generic) {
+        if (!start(err))
+            return RS_FAILED;
+        if (PAPI_event_name_to_code(preset, &code) != PAPI_OK && !generic)
+            return RS_NO_MATCH;
+    }
+    if (resolver->is_host && !resolver->has_pmu)
+        return rs_match_if(rs_fail(err, "this machine has no hardware counters"));
+    PAPI_event_info_t info;
+    if (can_ask && PAPI_get_event_info(code, &info) == PAPI_OK && info.count > 0)
+        return rs_match_if(add_natives(resolver, &info, name + length, out, err));
+    if (generic)
+        return rs_match_if(add_native(resolver, generic, name + length, 1, out, err));
+    return rs_match_if(rs_fail(err, can_ask ? "PAPI does not define this preset for this CPU"
+                                            : "only the PAPI of a node with that CPU defines it"));
+}
+
+/* The reason, if `name` belongs to a component that is built but does not work here. */
+static const char *disabled_component(const char *name)
+{
+    const char *end = strstr(name, ":::");
+    for (int i = 0; i < PAPI_num_components(); i++) {
+        const PAPI_component_info_t *component = PAPI_get_component_info(i);
+        const bool owns = end ? strncasecmp(name, component->name, (size_t)(end - name)) == 0
+                              : strcmp(component->name, "perf_event") == 0;
+        if (owns && component->disabled && component->disabled != PAPI_EDELAY_INIT)
+            return component->disabled_reason;
+    }
+    return NULL;
+}
+
+enum rs_match rs_papi_native(const struct rs_resolver *resolver, const char *name,
+                             struct rs_resolution *out, struct rs_error *err)
+{
+    int code;
+    if (!*name)
+        return RS_NO_MATCH;
+    if (resolver->is_host && !start(err))
+        return RS_FAILED;
+    if (resolver->is_host && PAPI_event_name_to_code(name, &code) != PAPI_OK) {
+        const char *reason = disabled_component(name);
+        return reason ? rs_match_if(rs_fail(err, "PAPI's component for it is off: %s", reason))
+                      : RS_NO_MATCH;
+    }
+    struct rs_resolution_term *term = RS_PUSH(out->terms, out->term_count);
+    term->factor = 1;
+    term->event = (struct rs_event){ .identity = rs_format("papi:%s", name),
+                                     .source = RS_SOURCE_PAPI,
+                                     .papi_name = rs_strdup(name) };
+    /* PAPI's own CPU component ignores letter case; the others need not. */
+    for (char *c = term->event.identity + strlen("papi:"); *c && !strstr(name, ":::"); c++)
+        *c = (char)toupper((unsigned char)*c);
+    return RS_MATCH;
+}
+
+static void add_names(int code, int component, const char *prefix, struct rs_strings *names)
+{
+    for (int step = PAPI_ENUM_FIRST; PAPI_enum_cmp_event(&code, step, component) == PAPI_OK;
+         step = PAPI_ENUM_EVENTS) {
+        char name[PAPI_HUGE_STR_LEN];
+        const int length = snprintf(name, sizeof name, "%s", prefix);
+        if (PAPI_event_code_to_name(code, name + length) == PAPI_OK)
+            rs_strings_add(names, name);
+    }
+}
+
+void rs_papi_names(bool presets, struct rs_strings *names)
+{
+    struct rs_error ignored;
+    if (!start(&ignored))
+        return;
+    if (presets)
+        add_names(PAPI_PRESET_MASK, 0, "", names);
+    for (int i = 0; !presets && i < PAPI_num_components(); i++)
+        if (!PAPI_get_component_info(i)->disabled)
+            add_names(PAPI_NATIVE_MASK, i, "papi:", names);
+}
