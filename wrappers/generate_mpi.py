@@ -1,20 +1,183 @@
-"""Writes to standard output one of the files that follow from the table of MPI calls."""
-import argparse
-from typing import Callable, Dict, Iterator, List
+"""Writes to standard output one of the files that follow from the table of MPI calls.
 
-from mpi_table import Function, counted_calls, read_table
+The generated wrappers hold no logic: they string together functions of src/probe/mpi.
+"""
+import argparse
+import re
+from typing import Callable, Dict, Iterator, List, NamedTuple, Tuple
+
+from mpi_table import Form, Function, Parameter, counted_calls, read_table
+
+SCALARS = {"void": "void", "char": "char", "int": "int", "MPI_Count": "int64_t",
+           "MPI_Offset": "int64_t", "MPI_Aint": "intptr_t"}
+# MPI_Pcontrol's further arguments mean something to other tools; these many are passed on.
+VARIADIC = [Parameter("MPI_Aint", f"more{number}") for number in range(5)]
+
+
+class Path(NamedTuple):
+    """The conditions under which a path does each kind of bookkeeping, as C; empty for always."""
+    readable: str
+    credits: str
+
+
+FAST = Path(readable="", credits="result == RS_MPI_SUCCESS")
+SLOW = Path(readable="visit.readable", credits="rs_mpi_credits(&visit, result)")
+
+
+def erased(type_: str) -> str:
+    """What stands for a type of mpi.h's, under any MPI."""
+    base = type_.replace("const", "").strip(" *")
+    if base in SCALARS:
+        return type_.replace(base, SCALARS[base])
+    return type_.replace(base, "void" if "*" in type_ else "rs_mpi_handle")
+
+
+def all_parameters(function: Function) -> List[Parameter]:
+    return function.parameters + (VARIADIC if function.variadic else [])
+
+
+def declared(function: Function) -> str:
+    return ", ".join(f"{erased(type_)} {name}" for type_, name in all_parameters(function)) or "void"
+
+
+def arguments(function: Function) -> str:
+    return ", ".join(name for _, name in all_parameters(function))
+
+
+def prototype(function: Function, spell: Callable[[str], str]) -> str:
+    types = [spell(type_) for type_, _ in function.parameters] + ["..."] * function.variadic
+    return ", ".join(types) or "void"
+
+
+def real_call(function: Function, pointer: str) -> str:
+    cast = f"(int (*)({prototype(function, erased)}))"
+    return f"const int result = ({cast}{pointer})({arguments(function)});"
+
+
+def number(function: Function) -> str:
+    return "0" if function.fact("kind") == "uncounted" else f"RS_CALL_{function.call}"
+
+
+def when(condition: str, statements: List[str]) -> List[str]:
+    if not condition or not statements:
+        return statements
+    return [f"if ({condition}) {{", *(f"    {statement}" for statement in statements), "}"]
+
+
+def completion(function: Function) -> Tuple[str, str, str]:
+    """Splits `one(count, requests, flag, index)` into its kind, its requests and its outputs."""
+    kind, count, requests, *outputs = re.findall(r"\w+", function.fact("completes"))
+    return kind, f"{count}, {requests}", ", ".join(outputs)
+
+
+def preparations(function: Function, path: Path) -> List[str]:
+    lines = []
+    if function.fact("arrives"):
+        lines.append(f"const enum rs_mpi_arrival arrival = rs_mpi_{function.fact('arrives')};")
+        if function.form == Form.BLOCKING:
+            lines.append("struct rs_mpi_status spare = { 0 };")
+            lines += when(path.readable, ["status = rs_mpi_status_or(status, &spare);"])
+    if function.fact("completes"):
+        requests = completion(function)[1]
+        lines.append("struct rs_mpi_watch watch;")
+        lines += when(path.readable, [f"status = rs_mpi_watch(tally, &watch, {requests}, status);"])
+    return lines
+
+
+def bookkeeping(function: Function, path: Path) -> List[str]:
+    call, moves, arrives = number(function), function.fact("moves"), function.fact("arrives")
+    if function.fact("completes"):
+        kind, _, outputs = completion(function)
+        return when(path.readable, [f"rs_mpi_completed_{kind}(tally, &watch, result, {outputs});"])
+    if function.fact("after"):
+        counted = FAST.credits + (" && visit.readable && visit.counted" if path == SLOW else "")
+        return when(counted, [f"rs_mpi_{function.fact('after')};"])
+    if function.form == Form.PERSISTENT and (moves or arrives):
+        # Remembered even while counting is paused, since it may be started after.
+        moved, arrival = moves or "nothing()", "arrival" if arrives else "RS_MPI_NO_ARRIVAL"
+        return when(f"{SLOW.credits} || ({FAST.credits} && {SLOW.readable})",
+                    [f"rs_mpi_persist(tally, {call}, rs_mpi_{moved}, {arrival}, request);"])
+    credits = [f"rs_mpi_credit(tally, {call}, rs_mpi_{moves});"] if moves else []
+    if arrives and function.form == Form.BLOCKING:
+        credits.append(f"rs_mpi_credit_status(tally, {call}, arrival, status);")
+    elif arrives:
+        credits.append(f"rs_mpi_await(tally, {call}, arrival, request);")
+    return when(path.credits, credits)
+
+
+def definition(head: str, body: List[str]) -> str:
+    return "\n".join([head, "{", *(f"    {line}" for line in body), "}", ""])
+
+
+def slow_path(function: Function) -> str:
+    before = [f"rs_mpi_{function.fact('before')};"] if function.fact("before") else []
+    after = bookkeeping(function, SLOW)
+    head = f"static __attribute__((cold, noinline)) int slow_{function.name}({declared(function)})"
+    return definition(head, [
+        "struct rs_mpi_visit visit;",
+        f"rs_mpi_enter(&visit, {number(function)});",
+        *(["struct rs_mpi_tally *tally = visit.tally;"] if after else []),
+        *when("visit.target.is_mpi", before),
+        *preparations(function, SLOW),
+        real_call(function, "visit.target.function"),
+        "rs_mpi_leave(&visit, result);",
+        *after,
+        "return result;"])
+
+
+def entry_point(function: Function, name: str, entry: int) -> str:
+    body = [f"RS_MPI_ROUTE({entry});", f"return slow_{function.name}({arguments(function)});"]
+    hot = (function.fact("kind") == "hot" and function.name == function.call
+           and function.form != Form.PERSISTENT)
+    if hot:
+        body = ["struct rs_thread_row *row = rs_row;",
+                f"void *next = rs_mpi_next_function({entry});",
+                *when("!rs_mpi_is_fast(row, next)", body),
+                "struct rs_mpi_tally *tally = &row->mpi;",
+                *preparations(function, FAST),
+                f"rs_mpi_begin(tally, {number(function)}, RS_MPI_FRAME);",
+                real_call(function, "next"),
+                f"rs_mpi_end(tally, {number(function)});",
+                *bookkeeping(function, FAST),
+                "return result;"]
+    signature = f"({declared(function)})"
+    flatten = "__attribute__((flatten)) " if hot else ""
+    return (f"RS_MPI_WRAPPER({name}, rs_wrap_{name}, {signature})\n"
+            + definition(f"{flatten}int rs_wrap_{name}{signature}", body))
+
+
+def wrappers(functions: List[Function]) -> Iterator[str]:
+    yield '#include "mpi_call_names.h"\n#include "probe/mpi/wrapper.h"\n'
+    yield f'_Static_assert({2 * len(functions)} <= RS_MPI_MAX_ENTRIES, "room for every entry");'
+    yield "const char rs_mpi_function_names[RS_MPI_MAX_ENTRIES / 2][RS_MPI_NAME_SIZE] = {"
+    yield from (f'    "P{function.name}",' for function in functions)
+    yield "};\n"
+    for index, function in enumerate(functions):
+        yield slow_path(function)
+        yield entry_point(function, function.name, 2 * index)
+        yield entry_point(function, f"P{function.name}", 2 * index + 1)
 
 
 def call_names(functions: List[Function]) -> Iterator[str]:
     lifecycle = sum(function.fact("kind") == "lifecycle" for function in functions)
-    yield f"enum {{ RS_MPI_LAST_LIFECYCLE_CALL = {lifecycle} }};"
-    yield "static const char *const rs_mpi_call_names[] = {\n    0,"
-    yield from (f'    "{name}",' for name in counted_calls(functions))
+    calls = counted_calls(functions)
+    yield f"enum {{\n    RS_MPI_LAST_LIFECYCLE_CALL = {lifecycle},"
+    yield from (f"    RS_CALL_{name} = {index}," for index, name in enumerate(calls, start=1))
+    yield "};\nstatic const char *const rs_mpi_call_names[] = {\n    0,"
+    yield from (f'    "{name}",' for name in calls)
     yield "};"
 
 
+def signatures(functions: List[Function]) -> Iterator[str]:
+    """For the test that compares the table with an mpi.h."""
+    for function in functions:
+        yield f"SIGNATURE({function.name}, int({prototype(function, str)}))"
+
+
 OUTPUTS: Dict[str, Callable[[List[Function]], Iterator[str]]] = {
+    "mpi_wrappers.c": wrappers,
     "mpi_call_names.h": call_names,
+    "mpi_signatures.h": signatures,
 }
 
 
@@ -22,9 +185,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table")
     parser.add_argument("output", choices=OUTPUTS)
-    arguments = parser.parse_args()
+    options = parser.parse_args()
     print("/* Generated from wrappers/mpi_calls.ini. */")
-    print("\n".join(OUTPUTS[arguments.output](read_table(arguments.table))))
+    print("\n".join(OUTPUTS[options.output](read_table(options.table))))
 
 
 if __name__ == "__main__":

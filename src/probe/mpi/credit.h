@@ -1,0 +1,57 @@
+/* credit.h - adds the data that a call moved to the calling thread's tally. */
+#ifndef RS_MPI_CREDIT_H
+#define RS_MPI_CREDIT_H
+#include "probe/mpi/library.h"
+#include "probe/mpi/tally.h"
+
+#pragma GCC visibility push(hidden)
+
+enum {
+    RS_MPI_UNKNOWN = -2, /* as `sent`: there was no memory to find out */
+    RS_MPI_NO_PEER = -2,
+};
+
+struct rs_mpi_moved {
+    int64_t sent, received; /* RS_MPI_NOTHING where the rank has no part in that direction */
+    int32_t peer;           /* to whom it was sent */
+};
+
+static inline struct rs_mpi_moved rs_mpi_moving(int64_t sent, int64_t received)
+{
+    return (struct rs_mpi_moved){ sent, received, RS_MPI_NO_PEER };
+}
+
+static inline void rs_mpi_credit_bytes(struct rs_mpi_tally *tally, uint32_t call,
+                                       enum rs_mpi_direction direction, uint64_t bytes)
+{
+    tally->calls[call].bytes[direction] += bytes;
+    tally->sizes[call][direction][63 ^ __builtin_clzll(2 * bytes + 1)]++;
+}
+
+struct rs_mpi_peer_tally *rs_mpi_find_peer(struct rs_mpi_tally *tally, int32_t rank);
+
+static inline void rs_mpi_credit_peer(struct rs_mpi_tally *tally, int32_t rank, uint64_t bytes)
+{
+    const uint32_t link = tally->peer_chains[(uint32_t)rank % RS_MPI_PEER_CHAINS];
+    struct rs_mpi_peer_tally *peer = link ? &tally->peers[(size_t)link - 1] : NULL;
+    if (__builtin_expect(!peer || peer->rank != rank, 0))
+        peer = rs_mpi_find_peer(tally, rank);
+    peer->messages++;
+    peer->bytes += bytes;
+}
+
+static inline void rs_mpi_credit(struct rs_mpi_tally *tally, uint32_t call,
+                                 struct rs_mpi_moved moved)
+{
+    if (moved.sent >= 0)
+        rs_mpi_credit_bytes(tally, call, RS_MPI_SENT, (uint64_t)moved.sent);
+    else if (moved.sent == RS_MPI_UNKNOWN)
+        tally->gaps[call] = RS_MPI_GAP_NO_MEMORY;
+    if (moved.received >= 0)
+        rs_mpi_credit_bytes(tally, call, RS_MPI_RECEIVED, (uint64_t)moved.received);
+    if (moved.peer != RS_MPI_NO_PEER)
+        rs_mpi_credit_peer(tally, moved.peer, (uint64_t)moved.sent);
+}
+
+#pragma GCC visibility pop
+#endif

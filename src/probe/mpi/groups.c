@@ -1,0 +1,164 @@
+#include "probe/mpi/groups.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "probe/mpi/handle_map.h"
+#include "probe/mpi/tally.h"
+
+enum { WORLD_BIAS = 2 }; /* so that RS_MPI_OTHER_PEER, too, is stored as other than 0 */
+
+/* Apart, since an MPI may number each kind of object from the start. */
+static struct rs_mpi_map comms, windows;
+
+/* Asks for an object's MPI_Group. */
+typedef int group_query(rs_mpi_handle object, void *group);
+
+static bool describe_grid(rs_mpi_handle comm, struct rs_mpi_group *group)
+{
+    int dimensions = 0;
+    rs_mpi.ask.cartdim_get(comm, &dimensions);
+    group->sources = group->destinations = 2 * dimensions;
+    bool *past_edge = group->past_edge = calloc((size_t)group->sources + 1, sizeof *past_edge);
+    for (int dimension = 0; past_edge && dimension < dimensions; dimension++) {
+        int below, above;
+        rs_mpi.ask.cart_shift(comm, dimension, 1, &below, &above);
+        *past_edge++ = below == rs_mpi.abi.proc_null;
+        *past_edge++ = above == rs_mpi.abi.proc_null;
+    }
+    return group->past_edge != NULL;
+}
+
+static bool describe_comm(rs_mpi_handle comm, struct rs_mpi_group *group)
+{
+    int inter = 0, topology = -1, weighted;
+    rs_mpi.ask.comm_rank(comm, &group->rank);
+    rs_mpi.ask.comm_size(comm, &group->size);
+    rs_mpi.ask.comm_test_inter(comm, &inter);
+    group->inter = inter;
+    group->peers = group->size;
+    if (inter)
+        rs_mpi.ask.comm_remote_size(comm, &group->peers);
+    else
+        rs_mpi.ask.topo_test(comm, &topology);
+
+    if (topology == rs_mpi.abi.graph) {
+        rs_mpi.ask.graph_neighbors_count(comm, group->rank, &group->sources);
+        group->destinations = group->sources;
+    } else if (topology == rs_mpi.abi.distributed_graph) {
+        rs_mpi.ask.dist_graph_neighbors_count(comm, &group->sources, &group->destinations,
+                                              &weighted);
+    }
+    return topology != rs_mpi.abi.cartesian || describe_grid(comm, group);
+}
+
+static bool describe_window(rs_mpi_handle window, struct rs_mpi_group *group)
+{
+    rs_mpi_handle members;
+    if (rs_mpi.ask.win_get_group(window, &members) != RS_MPI_SUCCESS)
+        return false;
+    rs_mpi.ask.group_size(rs_mpi_handle_at(&members, 0), &group->peers);
+    rs_mpi.ask.group_free(&members);
+    return true;
+}
+
+static void free_group(struct rs_mpi_group *group)
+{
+    if (group) {
+        free(group->past_edge);
+        free((void *)group->world);
+    }
+    free(group);
+}
+
+/* Two threads may add the same handle at once; the two entries agree, and both are forgotten. */
+static __attribute__((noinline)) struct rs_mpi_group *add_group(struct rs_mpi_map *map,
+                                                                rs_mpi_handle key)
+{
+    const int error = errno;
+    struct rs_mpi_group *group = calloc(1, sizeof *group);
+    struct rs_mpi_slot *slot = NULL;
+    if (group && (map == &comms ? describe_comm : describe_window)(key, group) &&
+        (group->world = calloc((size_t)group->peers + 1, sizeof *group->world)) &&
+        (slot = rs_mpi_map_add(map, key))) {
+        slot->group = group;
+        rs_mpi_map_publish(slot, key);
+    } else {
+        free_group(group);
+    }
+    errno = error;
+    return slot ? group : NULL;
+}
+
+static struct rs_mpi_group *group_in(struct rs_mpi_map *map, rs_mpi_handle key)
+{
+    const struct rs_mpi_slot *slot = rs_mpi_map_find(map, key);
+    return slot ? slot->group : add_group(map, key);
+}
+
+const struct rs_mpi_group *rs_mpi_group_of(rs_mpi_handle comm)
+{
+    return group_in(&comms, rs_mpi_key(comm));
+}
+
+static __attribute__((noinline)) int32_t translate(group_query *query, rs_mpi_handle object,
+                                                   int rank)
+{
+    rs_mpi_handle members, world;
+    int world_rank = RS_MPI_OTHER_PEER;
+    if (!rs_mpi.has_world || query(object, &members) != RS_MPI_SUCCESS)
+        return RS_MPI_OTHER_PEER;
+    if (rs_mpi.ask.comm_group(rs_mpi.abi.world.value, &world) == RS_MPI_SUCCESS) {
+        rs_mpi.ask.group_translate_ranks(rs_mpi_handle_at(&members, 0), 1, &rank,
+                                         rs_mpi_handle_at(&world, 0), &world_rank);
+        rs_mpi.ask.group_free(&world);
+    }
+    rs_mpi.ask.group_free(&members);
+    return world_rank < 0 ? RS_MPI_OTHER_PEER : world_rank;
+}
+
+static inline int32_t peer_in(struct rs_mpi_map *map, rs_mpi_handle key, int rank)
+{
+    const struct rs_mpi_group *group = group_in(map, key);
+    if (!group || (unsigned)rank >= (unsigned)group->peers)
+        return RS_MPI_OTHER_PEER;
+    int32_t biased = atomic_load_explicit(&group->world[rank], memory_order_relaxed);
+    if (biased == 0) {
+        group_query *query = map == &windows ? rs_mpi.ask.win_get_group
+                             : group->inter  ? rs_mpi.ask.comm_remote_group
+                                             : rs_mpi.ask.comm_group;
+        biased = translate(query, key, rank) + WORLD_BIAS;
+        atomic_store_explicit(&group->world[rank], biased, memory_order_relaxed);
+    }
+    return biased - WORLD_BIAS;
+}
+
+int32_t rs_mpi_comm_peer(rs_mpi_handle comm, int rank)
+{
+    return peer_in(&comms, rs_mpi_key(comm), rank);
+}
+
+int32_t rs_mpi_window_peer(rs_mpi_handle window, int rank)
+{
+    return peer_in(&windows, rs_mpi_key(window), rank);
+}
+
+static void forget(struct rs_mpi_map *map, const void *handle)
+{
+    if (!rs_mpi.known || !handle)
+        return;
+    for (struct rs_mpi_slot *slot; (slot = rs_mpi_map_claim(map, rs_mpi_handle_at(handle, 0)));) {
+        free_group(slot->group);
+        rs_mpi_map_remove(slot);
+    }
+}
+
+void rs_mpi_forget_group(const void *comm)
+{
+    forget(&comms, comm);
+}
+
+void rs_mpi_forget_window(const void *window)
+{
+    forget(&windows, window);
+}

@@ -1,0 +1,58 @@
+/* handle_map.h - what the probe remembers about live MPI objects, by handle. Shared by all threads,
+ * with no lock. Empty when zeroed; it allocates only to hold more handles than it ever has. */
+#ifndef RS_MPI_HANDLE_MAP_H
+#define RS_MPI_HANDLE_MAP_H
+#include <stdatomic.h>
+
+#include "probe/mpi/library.h"
+
+#pragma GCC visibility push(hidden)
+
+enum {
+    RS_MPI_MAP_WAYS = 4,
+    RS_MPI_MAP_FIRST_BITS = 6,
+    RS_MPI_MAP_GROWTH_BITS = 3,
+    RS_MPI_MAP_LEVELS = 7,
+};
+
+struct rs_mpi_request {
+    int64_t sent, received; /* by each start of a persistent request */
+    int32_t peer;
+    uint16_t call;
+    uint8_t arrival; /* an enum rs_mpi_arrival */
+    bool persistent : 1, awaited : 1;
+};
+
+struct rs_mpi_slot {
+    _Atomic rs_mpi_handle key;
+    union {
+        struct rs_mpi_request request;
+        struct rs_mpi_group *group;
+    };
+};
+
+/* A key lies in one bucket of the first level that had room for it. Each level is 8 times the size
+ * of the one before, and nothing ever moves. */
+struct rs_mpi_map {
+    struct rs_mpi_slot first[RS_MPI_MAP_WAYS << RS_MPI_MAP_FIRST_BITS];
+    struct rs_mpi_slot *_Atomic later[RS_MPI_MAP_LEVELS - 1];
+};
+
+struct rs_mpi_slot *rs_mpi_map_find(struct rs_mpi_map *map, rs_mpi_handle key);
+
+/* These two give a slot that no other thread can find until it is published, or NULL. */
+struct rs_mpi_slot *rs_mpi_map_claim(struct rs_mpi_map *map, rs_mpi_handle key);
+struct rs_mpi_slot *rs_mpi_map_add(struct rs_mpi_map *map, rs_mpi_handle key);
+
+static inline void rs_mpi_map_publish(struct rs_mpi_slot *slot, rs_mpi_handle key)
+{
+    atomic_store_explicit(&slot->key, key, memory_order_release);
+}
+
+static inline void rs_mpi_map_remove(struct rs_mpi_slot *slot)
+{
+    rs_mpi_map_publish(slot, 0);
+}
+
+#pragma GCC visibility pop
+#endif

@@ -1,0 +1,185 @@
+#include "probe/mpi/library.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "probe/mpi/symbols.h"
+#include "probe/probe.h"
+
+enum { THREAD_MULTIPLE = 3, LONGEST_VERSION = 8192 };
+
+struct rs_mpi_library rs_mpi;
+
+struct open_mpi_status {
+    int source, tag, error, cancelled;
+    size_t bytes;
+};
+
+static uint64_t open_mpi_bytes(const void *status)
+{
+    return ((const struct open_mpi_status *)status)->bytes;
+}
+
+static bool open_mpi_cancelled(const void *status)
+{
+    return ((const struct open_mpi_status *)status)->cancelled;
+}
+
+static const struct rs_mpi_abi open_mpi = {
+    .handle_mask = UINTPTR_MAX,
+    .handle_size = sizeof(void *),
+    .status_size = sizeof(struct open_mpi_status),
+    .status_error_offset = offsetof(struct open_mpi_status, error),
+    .in_place = 1,
+    .status_ignore = 0,
+    .proc_null = -2,
+    .root = -4,
+    .error_in_status = 18,
+    .cartesian = 1,
+    .graph = 2,
+    .distributed_graph = 3,
+    .world = { .symbol = "ompi_mpi_comm_world" },
+    .no_op = { .symbol = "ompi_mpi_op_no_op" },
+    .message_no_proc = { .symbol = "ompi_message_no_proc" },
+    .exchange_has_status = true,
+    .status_bytes = open_mpi_bytes,
+    .status_cancelled = open_mpi_cancelled,
+};
+
+struct mpich_status {
+    uint32_t bytes_low, bytes_high_and_cancelled;
+    int source, tag, error;
+};
+
+static uint64_t mpich_bytes(const void *status)
+{
+    const struct mpich_status *fields = status;
+    return (uint64_t)(fields->bytes_high_and_cancelled >> 1) << 32 | fields->bytes_low;
+}
+
+static bool mpich_cancelled(const void *status)
+{
+    return ((const struct mpich_status *)status)->bytes_high_and_cancelled & 1;
+}
+
+static const struct rs_mpi_abi mpich = {
+    .handle_mask = UINT32_MAX,
+    .handle_size = sizeof(int),
+    .status_size = sizeof(struct mpich_status),
+    .status_error_offset = offsetof(struct mpich_status, error),
+    .in_place = -1,
+    .status_ignore = 1,
+    .proc_null = -1,
+    .root = -3,
+    .error_in_status = 17,
+    .cartesian = 2,
+    .graph = 1,
+    .distributed_graph = 3,
+    .world = { .value = 0x44000000 },
+    .no_op = { .value = 0x5800000e },
+    .message_no_proc = { .value = 0x6c000000 },
+    .exchange_has_status = false,
+    .status_bytes = mpich_bytes,
+    .status_cancelled = mpich_cancelled,
+};
+
+/* A family is known by a symbol that its mpi.h makes programs link against, whatever the vendor
+ * calls the product. */
+static const struct {
+    const char *symbol;
+    const struct rs_mpi_abi *abi;
+} families[] = { { "ompi_mpi_comm_world", &open_mpi }, { "MPIR_Dup_fn", &mpich } };
+
+static bool find_constant(void *library, struct rs_mpi_constant *constant)
+{
+    if (constant->symbol)
+        constant->value = (rs_mpi_handle)rs_mpi_find_symbol(library, constant->symbol);
+    return constant->value != 0;
+}
+
+static bool find_queries(void *library, struct rs_mpi_queries *ask)
+{
+#define FIND(field, name) (ask->field = rs_mpi_find_symbol(library, "PMPI_" name))
+    return FIND(query_thread, "Query_thread") && FIND(type_size_x, "Type_size_x") &&
+           FIND(comm_rank, "Comm_rank") && FIND(comm_size, "Comm_size") &&
+           FIND(comm_remote_size, "Comm_remote_size") && FIND(comm_test_inter, "Comm_test_inter") &&
+           FIND(comm_group, "Comm_group") && FIND(comm_remote_group, "Comm_remote_group") &&
+           FIND(win_get_group, "Win_get_group") && FIND(group_size, "Group_size") &&
+           FIND(group_translate_ranks, "Group_translate_ranks") && FIND(group_free, "Group_free") &&
+           FIND(topo_test, "Topo_test") && FIND(cartdim_get, "Cartdim_get") &&
+           FIND(cart_shift, "Cart_shift") && FIND(graph_neighbors_count, "Graph_neighbors_count") &&
+           FIND(dist_graph_neighbors_count, "Dist_graph_neighbors_count") &&
+           FIND(request_get_status, "Request_get_status");
+#undef FIND
+}
+
+/* Built for MPI 5's standard ABI, either family keeps its symbols but not its handles. */
+static bool has_standard_abi(void *library)
+{
+    int (*get_version)(int *, int *) = rs_mpi_find_symbol(library, "PMPI_Abi_get_version");
+    Dl_info where;
+    return get_version && dladdr(get_version, &where) && strstr(where.dli_fname, "libmpi_abi");
+}
+
+static void identify(void *library)
+{
+    for (size_t i = 0; i < sizeof families / sizeof *families && !rs_mpi.known; i++) {
+        struct rs_mpi_abi abi = *families[i].abi;
+        if (rs_mpi_find_symbol(library, families[i].symbol) && !has_standard_abi(library) &&
+            find_constant(library, &abi.world) && find_constant(library, &abi.no_op) &&
+            find_constant(library, &abi.message_no_proc) && find_queries(library, &rs_mpi.ask)) {
+            rs_mpi.abi = abi;
+            rs_mpi.threaded = true;
+            rs_mpi.known = true;
+        }
+    }
+}
+
+static bool says_yes(void *library, const char *name)
+{
+    int (*question)(int *) = rs_mpi_find_symbol(library, name);
+    int answer = 0;
+    return question && question(&answer) == RS_MPI_SUCCESS && answer;
+}
+
+/* The first line of what the library says of itself, up to any comma. */
+static const char *version_of(void *library)
+{
+    static char text[LONGEST_VERSION + 1];
+    int (*get_version)(char *, int *) = rs_mpi_find_symbol(library, "PMPI_Get_library_version");
+    int length;
+    if (!get_version || get_version(text, &length) != RS_MPI_SUCCESS)
+        return "unknown";
+    text[strcspn(text, ",\n")] = '\0';
+    for (char *tab = text; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    return text;
+}
+
+void rs_mpi_join(void *function)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool has_sessions;
+    const int error = errno;
+    void *library = rs_mpi_hold_library(function);
+    int rank = RS_NO_RANK, size = RS_NO_RANK, level = THREAD_MULTIPLE;
+
+    pthread_mutex_lock(&lock);
+    identify(library);
+    const bool first_world = rs_mpi.known && !rs_mpi.has_world &&
+                             says_yes(library, "PMPI_Initialized") &&
+                             !says_yes(library, "PMPI_Finalized");
+    if (first_world) {
+        rs_mpi.ask.comm_rank(rs_mpi.abi.world.value, &rank);
+        rs_mpi.ask.comm_size(rs_mpi.abi.world.value, &size);
+        rs_mpi.ask.query_thread(&level);
+        rs_mpi.has_world = true;
+    }
+    has_sessions |= !first_world; /* and each session has a thread level of its own */
+    rs_mpi.threaded = has_sessions || level == THREAD_MULTIPLE;
+    rs_probe_mpi_started(rank, size, version_of(library));
+    pthread_mutex_unlock(&lock);
+    errno = error;
+}

@@ -1,0 +1,124 @@
+/* requests.h - follows receives until their status tells what arrived, and persistent requests from
+ * start to start. The bytes go to the call that described them, on whichever thread learns them. */
+#ifndef RS_MPI_REQUESTS_H
+#define RS_MPI_REQUESTS_H
+#include "probe/mpi/credit.h"
+
+#pragma GCC visibility push(hidden)
+
+/* What a status will tell. */
+enum rs_mpi_arrival { RS_MPI_NO_ARRIVAL, RS_MPI_MESSAGE, RS_MPI_EXCHANGE, RS_MPI_FILE_DATA };
+
+static inline enum rs_mpi_arrival rs_mpi_message(int source)
+{
+    return source == rs_mpi.abi.proc_null ? RS_MPI_NO_ARRIVAL : RS_MPI_MESSAGE;
+}
+
+static inline enum rs_mpi_arrival rs_mpi_exchange(int source)
+{
+    return source == rs_mpi.abi.proc_null ? RS_MPI_NO_ARRIVAL : RS_MPI_EXCHANGE;
+}
+
+static inline enum rs_mpi_arrival rs_mpi_matched(const void *message)
+{
+    const bool real = message && rs_mpi_handle_at(message, 0) != rs_mpi.abi.message_no_proc.value;
+    return real ? RS_MPI_MESSAGE : RS_MPI_NO_ARRIVAL;
+}
+
+static inline enum rs_mpi_arrival rs_mpi_file(void)
+{
+    return RS_MPI_FILE_DATA;
+}
+
+/* The program's status, or `spare` in place of MPI_STATUS_IGNORE. */
+static inline void *rs_mpi_status_or(void *status, void *spare)
+{
+    return (intptr_t)status == rs_mpi.abi.status_ignore ? spare : status;
+}
+
+/* After a blocking receive or read. */
+static inline void rs_mpi_credit_status(struct rs_mpi_tally *tally, uint32_t call,
+                                        enum rs_mpi_arrival arrival, const void *status)
+{
+    if (arrival != RS_MPI_NO_ARRIVAL && status)
+        rs_mpi_credit_bytes(tally, call, RS_MPI_RECEIVED, rs_mpi.abi.status_bytes(status));
+}
+
+/* After a nonblocking one. */
+void rs_mpi_await(struct rs_mpi_tally *tally, uint32_t call, enum rs_mpi_arrival arrival,
+                  const void *request);
+void rs_mpi_persist(struct rs_mpi_tally *tally, uint32_t call, struct rs_mpi_moved moved,
+                    enum rs_mpi_arrival arrival, const void *request);
+void rs_mpi_start_requests(struct rs_mpi_tally *tally, int count, const void *requests);
+void rs_mpi_forget_request(const void *request);
+
+enum { RS_MPI_WATCHED_ON_STACK = 96 };
+
+/* What a wait or a test must keep across the real call, which overwrites the handles. */
+struct rs_mpi_watch {
+    int count;
+    bool careful; /* there are claims to give up or memory to free, even if nothing completes */
+    const void *requests;
+    void *statuses;
+    struct rs_mpi_watched {
+        rs_mpi_handle key;
+        struct rs_mpi_slot *claim;
+    } * watched, few[RS_MPI_WATCHED_ON_STACK];
+    struct rs_mpi_status spare[RS_MPI_WATCHED_ON_STACK];
+};
+
+void *rs_mpi_watch_carefully(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, void *status);
+
+/* Before the call; gives the status argument to pass on. Nothing is looked up yet, so that a test
+ * that finds nothing costs little. */
+static inline void *rs_mpi_watch(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, int count,
+                                 const void *requests, void *status)
+{
+    watch->count = count;
+    watch->requests = requests;
+    if (__builtin_expect(rs_mpi.threaded || (unsigned)count > RS_MPI_WATCHED_ON_STACK || !requests,
+                         0))
+        return rs_mpi_watch_carefully(tally, watch, status);
+    watch->careful = false;
+    for (int i = 0; i < count; i++)
+        watch->few[i].key = rs_mpi_handle_at(requests, (size_t)i);
+    return watch->statuses = rs_mpi_status_or(status, watch->spare);
+}
+
+/* The `done` requests at `indices`, or the first `done` if that is NULL, have the first statuses.
+ */
+void rs_mpi_settle(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, int result, int done,
+                   const int *indices);
+
+/* After the call. `flag` is NULL for a wait, and `index` for a single request. */
+static inline void rs_mpi_completed_one(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch,
+                                        int result, const int *flag, const int *index)
+{
+    const bool done = result == RS_MPI_SUCCESS && (!flag || *flag);
+    if (done || result != RS_MPI_SUCCESS || watch->careful)
+        rs_mpi_settle(tally, watch, result, done, index);
+}
+
+static inline bool rs_mpi_has_statuses(int result)
+{
+    return result == RS_MPI_SUCCESS || result == rs_mpi.abi.error_in_status;
+}
+
+static inline void rs_mpi_completed_all(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch,
+                                        int result, const int *flag)
+{
+    const bool done = result == RS_MPI_SUCCESS ? !flag || *flag : rs_mpi_has_statuses(result);
+    if (done || result != RS_MPI_SUCCESS || watch->careful)
+        rs_mpi_settle(tally, watch, result, done ? watch->count : 0, NULL);
+}
+
+static inline void rs_mpi_completed_some(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch,
+                                         int result, const int *done, const int *indices)
+{
+    if (result != RS_MPI_SUCCESS || watch->careful || (watch->count > 0 && *done > 0))
+        rs_mpi_settle(tally, watch, result,
+                      watch->count > 0 && rs_mpi_has_statuses(result) ? *done : 0, indices);
+}
+
+#pragma GCC visibility pop
+#endif

@@ -1,0 +1,190 @@
+#include "probe/mpi/symbols.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void *rs_mpi_next[RS_MPI_MAX_ENTRIES];
+
+/* What the callers in one range of addresses are bound to. Libraries loaded with RTLD_LOCAL may
+ * each have brought their own: one a true MPI, another a stand-in. */
+struct scope {
+    uintptr_t start, end;
+    struct scope *next;
+    void *_Atomic functions[RS_MPI_MAX_ENTRIES];
+    _Atomic bool is_mpi[RS_MPI_MAX_ENTRIES];
+};
+
+static struct scope global_scope;
+static struct scope *_Atomic local_scopes;
+
+void *rs_mpi_look_up(void *scope, const char *name)
+{
+    void *address = dlsym(scope, name);
+    if (!address)
+        dlerror();
+    /* Were dlsym a tail call, RTLD_NEXT would count from the caller, wherever that is. */
+    __asm__ volatile("");
+    return address;
+}
+
+static void *open_loaded(const char *path)
+{
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+        dlerror();
+    return library;
+}
+
+void *rs_mpi_hold_library(void *function)
+{
+    Dl_info where;
+    return dladdr(function, &where) ? open_loaded(where.dli_fname) : NULL;
+}
+
+void *rs_mpi_find_symbol(void *library, const char *name)
+{
+    void *address = rs_mpi_look_up(RTLD_DEFAULT, name);
+    return address || !library ? address : rs_mpi_look_up(library, name);
+}
+
+static struct rs_mpi_target search(void *scope, uint32_t entry)
+{
+    const char *profiling_name = rs_mpi_function_names[entry / 2];
+    void *function = rs_mpi_look_up(scope, entry % 2 ? profiling_name : profiling_name + 1);
+    return (struct rs_mpi_target){ function, function && rs_mpi_look_up(scope, profiling_name) };
+}
+
+/* Asks for the loaded object that holds `address` or, if that is 0, for the one at `index`. */
+struct object {
+    uintptr_t address, start, end;
+    size_t index;
+    char path[PATH_MAX];
+};
+
+static int match_object(struct dl_phdr_info *info, size_t size, void *wanted)
+{
+    struct object *object = wanted;
+    (void)size;
+    object->start = UINTPTR_MAX;
+    object->end = 0;
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        const uintptr_t start = info->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD) {
+            object->start = start < object->start ? start : object->start;
+            object->end = start + segment->p_memsz;
+        }
+    }
+    if (object->address ? object->address < object->start || object->address >= object->end
+                        : object->index-- > 0)
+        return 0;
+    snprintf(object->path, sizeof object->path, "%s", info->dlpi_name);
+    return 1;
+}
+
+static struct rs_mpi_target search_object(const struct object *object, uint32_t entry)
+{
+    void *handle = *object->path ? open_loaded(object->path) : NULL;
+    if (!handle)
+        return (struct rs_mpi_target){ 0 };
+    const struct rs_mpi_target target = search(handle, entry);
+    if (target.function)
+        rs_mpi_hold_library(target.function);
+    dlclose(handle);
+    return target;
+}
+
+/* For a caller that does not itself depend on its MPI, or that left by a tail call. */
+static struct rs_mpi_target search_everywhere(uint32_t entry)
+{
+    struct rs_mpi_target best = { 0 };
+    for (size_t index = 0; !best.is_mpi; index++) {
+        struct object object = { .index = index };
+        if (!dl_iterate_phdr(match_object, &object))
+            break;
+        const struct rs_mpi_target target = search_object(&object, entry);
+        if (target.is_mpi || !best.function)
+            best = target;
+    }
+    return best;
+}
+
+static struct scope *scope_of(uintptr_t caller)
+{
+    struct scope *scope = local_scopes;
+    while (scope && (caller < scope->start || caller >= scope->end))
+        scope = scope->next;
+    return scope;
+}
+
+static struct scope *add_scope(const struct object *object)
+{
+    struct scope *scope = calloc(1, sizeof *scope);
+    if (!scope)
+        return NULL;
+    scope->start = object->start;
+    scope->end = object->end;
+    scope->next = local_scopes;
+    while (!atomic_compare_exchange_weak(&local_scopes, &scope->next, scope))
+        ;
+    return scope;
+}
+
+static void remember(struct scope *scope, uint32_t entry, struct rs_mpi_target target)
+{
+    if (!scope)
+        return;
+    scope->is_mpi[entry] = target.is_mpi;
+    scope->functions[entry] = target.function;
+}
+
+static struct rs_mpi_target resolve_locally(uint32_t entry, uintptr_t caller)
+{
+    struct object object = { .address = caller };
+    struct rs_mpi_target target = { 0 };
+    if (dl_iterate_phdr(match_object, &object))
+        target = search_object(&object, entry);
+    else
+        object = (struct object){ .start = caller, .end = caller + 1 }; /* code made at run time */
+    if (!target.function)
+        target = search_everywhere(entry);
+    struct scope *scope = scope_of(caller);
+    remember(scope ? scope : add_scope(&object), entry, target);
+    return target;
+}
+
+static int no_such_function(void)
+{
+    enum { SOME_MPI_ERROR = 16 };
+    return SOME_MPI_ERROR;
+}
+
+static __attribute__((noinline)) struct rs_mpi_target resolve_anew(uint32_t entry, uintptr_t caller)
+{
+    const int error = errno;
+    struct rs_mpi_target target = search(RTLD_NEXT, entry);
+    if (target.function) {
+        remember(&global_scope, entry, target);
+        if (target.is_mpi)
+            __atomic_store_n(&rs_mpi_next[entry], target.function, __ATOMIC_RELAXED);
+    } else {
+        target = resolve_locally(entry, caller);
+    }
+    errno = error;
+    return target.function ? target : (struct rs_mpi_target){ no_such_function, false };
+}
+
+struct rs_mpi_target rs_mpi_resolve(uint32_t entry, uintptr_t caller)
+{
+    struct scope *scope = scope_of(caller);
+    if (!scope || !scope->functions[entry])
+        scope = &global_scope;
+    void *function = scope->functions[entry];
+    return function ? (struct rs_mpi_target){ function, scope->is_mpi[entry] }
+                    : resolve_anew(entry, caller);
+}

@@ -1,0 +1,98 @@
+#include "probe/mpi/wrapper.h"
+
+#include "mpi_call_names.h"
+
+_Atomic uint32_t rs_mpi_pass = RS_MPI_COUNTING;
+RS_THREAD_LOCAL struct rs_mpi_route rs_mpi_route;
+
+static RS_THREAD_LOCAL const struct rs_mpi_observer *boundary_observer;
+static _Atomic bool seen_to_start;
+
+void rs_mpi_observe_boundaries(const struct rs_mpi_observer *observer)
+{
+    boundary_observer = observer;
+    if (rs_row)
+        rs_row->mpi.pass = 0;
+}
+
+void rs_mpi_control(int level)
+{
+    if (level >= 0)
+        rs_mpi_pass = level == 0 ? RS_MPI_PAUSED : RS_MPI_COUNTING;
+}
+
+static bool starts_mpi(uint32_t call)
+{
+    return call == RS_CALL_MPI_Init || call == RS_CALL_MPI_Init_thread ||
+           call == RS_CALL_MPI_Session_init;
+}
+
+/* A call within a call is the library's own, or a callback's. One that is no deeper in the stack
+ * shows that an exception or a longjmp left the other. */
+static bool is_nested(const struct rs_thread_row *row, uintptr_t frame)
+{
+    return row && (row->role == RS_ROLE_MPI || (row->mpi.current != 0 && frame < row->mpi.frame));
+}
+
+/* MPI was started out of sight: through dlsym, or by a tool that stands before the probe. */
+static void join_late(void *function)
+{
+    rs_probe_mpi_starting();
+    rs_mpi_join(function);
+    seen_to_start = true;
+}
+
+void rs_mpi_enter(struct rs_mpi_visit *visit, uint32_t call)
+{
+    const struct rs_mpi_route route = rs_mpi_route;
+    *visit = (struct rs_mpi_visit){ rs_mpi_resolve(route.entry, route.caller), .call = call };
+    if (!visit->target.is_mpi || call == 0 || is_nested(rs_row, route.frame))
+        return;
+    if (starts_mpi(call)) {
+        visit->starts_mpi = seen_to_start = true;
+        rs_probe_mpi_starting();
+    } else if (!seen_to_start) {
+        join_late(visit->target.function);
+    }
+    struct rs_thread_row *row = rs_row ? rs_row : rs_probe_adopt_thread();
+    if (!row)
+        return;
+
+    struct rs_mpi_tally *tally = visit->tally = &row->mpi;
+    visit->readable = rs_mpi.known;
+    visit->counted = rs_mpi_pass == RS_MPI_COUNTING || call <= RS_MPI_LAST_LIFECYCLE_CALL;
+    tally->used = true;
+    tally->pass = visit->readable && !boundary_observer ? RS_MPI_COUNTING : 0;
+    if (boundary_observer)
+        boundary_observer->enter(row);
+    rs_mpi_begin(tally, call, route.frame);
+    if (call == RS_CALL_MPI_Finalize || call == RS_CALL_MPI_Session_finalize)
+        tally->finalized_at = tally->entered_at;
+}
+
+void rs_mpi_leave(const struct rs_mpi_visit *visit, int result)
+{
+    struct rs_mpi_tally *tally = visit->tally;
+    const bool started = visit->starts_mpi && result == RS_MPI_SUCCESS;
+    if (started)
+        rs_mpi_join(visit->target.function);
+    if (!tally)
+        return;
+    if (visit->counted) {
+        rs_mpi_end(tally, visit->call);
+    } else {
+        tally->paused_ticks += rs_ticks() - tally->entered_at;
+        tally->current = 0;
+    }
+    if (started && tally->started_at == 0)
+        tally->started_at = rs_ticks();
+    if (boundary_observer)
+        boundary_observer->leave(rs_row);
+}
+
+bool rs_mpi_credits(const struct rs_mpi_visit *visit, int result)
+{
+    if (visit->counted && !visit->readable)
+        visit->tally->gaps[visit->call] = RS_MPI_GAP_UNKNOWN_LIBRARY;
+    return visit->counted && visit->readable && result == RS_MPI_SUCCESS;
+}

@@ -1,0 +1,99 @@
+/* wrapper.h - the two ways through a generated wrapper.
+ *
+ * The fast path is inline, and serves a thread that is measured, outside MPI and counting. All else
+ * takes the slow path: first calls, calls within calls, a paused or unknown MPI, an observer. */
+#ifndef RS_MPI_WRAPPER_H
+#define RS_MPI_WRAPPER_H
+#include "counters/clock.h"
+#include "probe/mpi/requests.h"
+#include "probe/mpi/rules.h"
+#include "probe/mpi/symbols.h"
+#include "probe/probe.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Exports `function` as `name`, in the hidden version that symbols.h explains. */
+#if __has_attribute(symver)
+#define RS_MPI_WRAPPER(name, function, parameters) \
+    RS_EXPORT __attribute__((symver(#name "@RANKSTAT_MPI"))) int function parameters;
+#else
+#define RS_MPI_WRAPPER(name, function, parameters) \
+    RS_EXPORT int function parameters;             \
+    __asm__(".symver " #function ", " #name "@RANKSTAT_MPI");
+#endif
+
+#define RS_MPI_INLINE static inline __attribute__((always_inline))
+/* Where the wrapper's caller stands on the stack. */
+#define RS_MPI_FRAME ((uintptr_t)__builtin_dwarf_cfa())
+
+enum { RS_MPI_COUNTING = 1, RS_MPI_PAUSED };
+extern _Atomic uint32_t rs_mpi_pass;
+
+RS_MPI_INLINE bool rs_mpi_is_fast(const struct rs_thread_row *row, const void *function)
+{
+    return __builtin_expect(row && function && row->mpi.current == 0 &&
+                                row->mpi.pass ==
+                                    atomic_load_explicit(&rs_mpi_pass, memory_order_relaxed),
+                            1);
+}
+
+RS_MPI_INLINE void *rs_mpi_next_function(uint32_t entry)
+{
+    return __atomic_load_n(&rs_mpi_next[entry], __ATOMIC_RELAXED);
+}
+
+RS_MPI_INLINE void rs_mpi_begin(struct rs_mpi_tally *tally, uint32_t call, uintptr_t frame)
+{
+    tally->frame = frame;
+    tally->current = call;
+    tally->entered_at = rs_ticks();
+}
+
+RS_MPI_INLINE void rs_mpi_end(struct rs_mpi_tally *tally, uint32_t call)
+{
+    tally->calls[call].ticks += rs_ticks() - tally->entered_at;
+    tally->calls[call].calls++;
+    tally->current = 0;
+}
+
+/* What an entry tells its slow path, whose arguments are MPI's alone so that it is a tail call. */
+extern RS_THREAD_LOCAL struct rs_mpi_route {
+    uintptr_t caller, frame;
+    uint32_t entry;
+} rs_mpi_route;
+
+#define RS_MPI_ROUTE(number) \
+    (rs_mpi_route =          \
+         (struct rs_mpi_route){ (uintptr_t)__builtin_return_address(0), RS_MPI_FRAME, number })
+
+/* One pass along the slow path. */
+struct rs_mpi_visit {
+    struct rs_mpi_target target;
+    struct rs_mpi_tally *tally; /* NULL unless this is the program's call, on a measured thread */
+    uint32_t call;
+    bool starts_mpi;
+    bool readable; /* there is a tally, and the library's handles are understood */
+    bool counted;  /* there is a tally, and counting is on */
+};
+
+/* `call` is 0 for a function that is not counted. */
+void rs_mpi_enter(struct rs_mpi_visit *visit, uint32_t call);
+void rs_mpi_leave(const struct rs_mpi_visit *visit, int result);
+/* For a call that moves data: whether to credit it. Notes the gap if it cannot be known. */
+bool rs_mpi_credits(const struct rs_mpi_visit *visit, int result);
+
+void rs_mpi_control(int level);
+
+/* Where counters can be read at MPI's boundaries. A thread with an observer takes the slow path,
+ * which calls `enter` just before and `leave` just after each of the program's own MPI calls.
+ * Threads without one pay nothing. */
+struct rs_mpi_observer {
+    void (*enter)(struct rs_thread_row *row);
+    void (*leave)(struct rs_thread_row *row);
+};
+
+/* For the calling thread, from its next call on. NULL ends it. */
+void rs_mpi_observe_boundaries(const struct rs_mpi_observer *observer);
+
+#pragma GCC visibility pop
+#endif
