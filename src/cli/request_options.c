@@ -63,23 +63,21 @@ bool rs_request_option(struct rs_request_options *options, int option, const cha
     }
 }
 
-void rs_request_options_locate(const struct rs_request_options *options, size_t event,
-                               struct rs_error *err)
+bool rs_request_options_blame(const struct rs_request_options *options, size_t event,
+                              struct rs_error *err)
 {
     if (event < options->origins.count && options->origins.items[event][0])
         rs_error_locate(err, "%s", options->origins.items[event]);
+    return false;
 }
 
 bool rs_request_options_check(const struct rs_request_options *options,
                               struct rs_resolver *resolver, struct rs_error *err)
 {
     struct rs_request rest = options->request;
-    for (size_t i = 0; i < rest.events.count; i++) {
-        if (!rs_event_check(resolver, rest.events.items[i], err)) {
-            rs_request_options_locate(options, i, err);
-            return false;
-        }
-    }
+    for (size_t i = 0; i < rest.events.count; i++)
+        if (!rs_event_check(resolver, rest.events.items[i], err))
+            return rs_request_options_blame(options, i, err);
     rest.events = (struct rs_strings){ 0 };
     return rs_request_check(resolver, &rest, err);
 }

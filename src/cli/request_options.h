@@ -35,9 +35,10 @@ struct rs_request_options {
  * these: so it can be a command's `default:`, and pass on the message for '?'. */
 bool rs_request_option(struct rs_request_options *options, int option, const char *argument,
                        struct rs_error *err);
-/* Puts before the message the file and line that the request's event of that index came from. */
-void rs_request_options_locate(const struct rs_request_options *options, size_t event,
-                               struct rs_error *err);
+/* Puts before the message the file and line, if any, of the request's event of that index. Gives
+ * false. */
+bool rs_request_options_blame(const struct rs_request_options *options, size_t event,
+                              struct rs_error *err);
 /* rs_request_check, with a bad event named by its file and line. */
 bool rs_request_options_check(const struct rs_request_options *options,
                               struct rs_resolver *resolver, struct rs_error *err);

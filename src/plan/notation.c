@@ -145,6 +145,20 @@ static bool claim_filters(const struct option *options, size_t count,
     return true;
 }
 
+/* "[0-13]" is 0, 1 and 3 to a regular expression, and fourteen counters to a person. */
+static bool reads_one_way(const char *pattern, struct rs_error *err)
+{
+    for (const char *at = pattern; (at = strchr(at, '[')); at++) {
+        const bool two_digits = strspn(at + 1, "0123456789-") == 4 && at[2] == '-' && at[5] == ']';
+        if (two_digits && at[1] <= at[3] && at[3] < at[4])
+            return rs_refuse(err,
+                             "%.6s has two readings; write [%c-%c,%c] for the digits, or "
+                             "[0%.4s] for the numbers",
+                             at, at[1], at[3], at[4], at + 1);
+    }
+    return true;
+}
+
 static bool constrain(const char *pattern, const struct option *options, size_t count,
                       struct rs_constraint *constraint, struct rs_error *err)
 {
@@ -152,7 +166,7 @@ static bool constrain(const char *pattern, const struct option *options, size_t 
     if (strlen(pattern) >= sizeof constraint->counters)
         return rs_refuse(err, "the counters must be written in fewer than %zu characters",
                          sizeof constraint->counters);
-    if (!rs_pattern_expand(pattern, &counters, err))
+    if (!reads_one_way(pattern, err) || !rs_pattern_expand(pattern, &counters, err))
         return false;
     memcpy(constraint->counters, pattern, strlen(pattern) + 1);
     const char *first = counters.items[0];

@@ -1,46 +1,72 @@
 #include "plan/pattern.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/memory.h"
 
-/* Reads the class that follows a '[' into one bit per digit, and steps past its ']'. */
-static bool read_class(const char **cursor, unsigned *digits, struct rs_error *err)
+enum { MAX_NUMBER = RS_MAX_PATTERN_COUNTERS - 1 };
+
+/* Whether the brackets hold just FIRST-LAST, as numbers of any length. */
+static bool is_number_range(const char *at, unsigned long *first, unsigned long *last)
 {
-    const char *at = *cursor;
-    for (*digits = 0; *at != ']'; at++) {
-        if (*at == ',' || *at == ' ')
-            continue;
-        const char first = *at;
-        if (first && at[1] == '-')
-            at += 2;
-        if (!*at)
-            return rs_refuse(err, "a '[' is not closed");
-        if (!isdigit((unsigned char)first) || !isdigit((unsigned char)*at))
-            return rs_refuse(err, "brackets hold digits and ranges of digits, as in PMC[0-3]");
-        if (first > *at)
-            return rs_refuse(err, "the range %c-%c is empty", first, *at);
-        const unsigned range = (2U << (*at - '0')) - (1U << (first - '0'));
-        if (*digits & range)
-            return rs_refuse(err, "brackets stand for one digit; write 0 to 11 as "
-                                  "PMC[0-9]|PMC1[01]");
-        *digits |= range;
+    char *end;
+    *first = strtoul(at, &end, 10);
+    if (!isdigit((unsigned char)*at) || *end != '-' || !isdigit((unsigned char)end[1]))
+        return false;
+    *last = strtoul(end + 1, &end, 10);
+    return *end == ']';
+}
+
+static bool add_range(unsigned long first, unsigned long last, bool *chosen, struct rs_error *err)
+{
+    if (first > last)
+        return rs_refuse(err, "the range %lu-%lu is empty", first, last);
+    if (last > MAX_NUMBER)
+        return rs_refuse(err, "a range may go up to %d", MAX_NUMBER);
+    for (unsigned long number = first; number <= last; number++) {
+        if (chosen[number])
+            return rs_refuse(err, "the brackets name %lu twice; a list in them is of single digits",
+                             number);
+        chosen[number] = true;
     }
-    *cursor = at + 1;
-    return *digits || rs_refuse(err, "the brackets are empty");
+    return true;
+}
+
+/* Reads what follows a '[' into a flag per number. */
+static bool read_class(const char *at, bool *chosen, struct rs_error *err)
+{
+    unsigned long first, last;
+    if (!strchr(at, ']'))
+        return rs_refuse(err, "a '[' is not closed");
+    if (is_number_range(at, &first, &last))
+        return add_range(first, last, chosen, err);
+    do {
+        const char *from = at;
+        at += at[1] == '-' ? 2 : 0;
+        if (!isdigit((unsigned char)*from) || !isdigit((unsigned char)*at))
+            return rs_refuse(err, "brackets hold digits and ranges, as in PMC[0-3] or PMC[013]");
+        if (!add_range((unsigned long)(*from - '0'), (unsigned long)(*at - '0'), chosen, err))
+            return false;
+        at += at[1] == ',' ? 2 : 1;
+    } while (*at != ']');
+    return true;
 }
 
 struct expansion {
     struct rs_strings *counters;
     size_t produced; /* repeats included, so that the limit bounds the work */
-    char name[RS_COUNTER_NAME_SIZE];
+    char name[RS_COUNTER_NAME_SIZE + sizeof "255"];
 };
 
 static bool expand_from(struct expansion *state, const char *rest, size_t length,
                         struct rs_error *err)
 {
+    if (length >= RS_COUNTER_NAME_SIZE)
+        return rs_refuse(err, "a counter's name must be shorter than %d characters",
+                         RS_COUNTER_NAME_SIZE);
     if (!*rest) {
         if (++state->produced > RS_MAX_PATTERN_COUNTERS)
             return rs_refuse(err, "a pattern may name at most %d counters",
@@ -49,9 +75,6 @@ static bool expand_from(struct expansion *state, const char *rest, size_t length
         rs_strings_intern(state->counters, state->name);
         return true;
     }
-    if (length == RS_COUNTER_NAME_SIZE - 1)
-        return rs_refuse(err, "a counter's name must be shorter than %d characters",
-                         RS_COUNTER_NAME_SIZE);
     const unsigned char letter = (unsigned char)*rest++;
     if (isalnum(letter) || letter == '_') {
         state->name[length] = (char)toupper(letter);
@@ -59,13 +82,12 @@ static bool expand_from(struct expansion *state, const char *rest, size_t length
     }
     if (letter != '[')
         return rs_refuse(err, "counters are written like PMC[0-3], MBOX0C[01] or PMC0|PMC3");
-    unsigned digits;
-    bool ok = read_class(&rest, &digits, err);
-    for (int digit = 0; ok && digit <= 9; digit++) {
-        state->name[length] = (char)('0' + digit);
-        if (digits & 1U << digit)
-            ok = expand_from(state, rest, length + 1, err);
-    }
+    bool chosen[MAX_NUMBER + 1] = { false };
+    bool ok = read_class(rest, chosen, err);
+    for (int number = 0; ok && number <= MAX_NUMBER; number++)
+        if (chosen[number])
+            ok = expand_from(state, strchr(rest, ']') + 1,
+                             length + (size_t)sprintf(state->name + length, "%d", number), err);
     return ok;
 }
 

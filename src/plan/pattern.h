@@ -1,4 +1,5 @@
-/* pattern.h - sets of counters, written as "PMC[0-3]", "MBOX0C[01]" or "FIXC1|PMC[0-1]|PMC3". */
+/* pattern.h - sets of counters, written as "PMC[0-3]", "MBOX0C[01]" or "FIXC1|PMC[0-1]|PMC3".
+ * Brackets hold one range of numbers, or a list of digits and ranges of digits. */
 #ifndef RS_PATTERN_H
 #define RS_PATTERN_H
 #include "util/error.h"

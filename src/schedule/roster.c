@@ -197,24 +197,41 @@ static size_t want_as_rider(struct rs_roster *roster, const char *name)
     return named->terms[0].counter;
 }
 
+static bool want_events(struct rs_roster *roster, const struct rs_strings *events, size_t *mistake,
+                        struct rs_error *err)
+{
+    for (size_t i = 0; i < events->count; i++) {
+        const size_t name = want(roster, events->items[i], RS_NEEDED);
+        if (mistake && roster->names[name].mistaken) {
+            *mistake = i;
+            return rs_refuse(err, "%s", roster->names[name].named.missing);
+        }
+    }
+    return true;
+}
+
 bool rs_roster_make(struct rs_resolver *resolver, const struct rs_request *request, bool on_host,
-                    struct rs_roster *out, struct rs_error *err)
+                    size_t *mistake, struct rs_roster *out, struct rs_error *err)
 {
     struct rs_metric_set *metrics;
     if (!rs_metric_set_load(resolver, request, &metrics, err))
         return false;
-    *out = (struct rs_roster){ .resolver = resolver, .on_host = on_host };
+    struct rs_roster roster = { .resolver = resolver, .on_host = on_host };
     /* These two come first so that they have the first pick of spare counters. */
-    look_up(out, "cycles");
-    look_up(out, "instructions");
-    for (size_t i = 0; i < request->events.count; i++)
-        want(out, request->events.items[i], RS_NEEDED);
-    const bool only_events = request->events.count > 0 && request->groups.count == 0;
-    want_for_metrics(out, metrics, only_events ? RS_OPTIONAL : RS_NEEDED);
-    out->cycles = want_as_rider(out, "cycles");
-    want_as_rider(out, "instructions");
+    look_up(&roster, "cycles");
+    look_up(&roster, "instructions");
+    const bool ok = want_events(&roster, &request->events, mistake, err);
+    if (ok) {
+        const bool only_events = request->events.count > 0 && request->groups.count == 0;
+        want_for_metrics(&roster, metrics, only_events ? RS_OPTIONAL : RS_NEEDED);
+        roster.cycles = want_as_rider(&roster, "cycles");
+        want_as_rider(&roster, "instructions");
+        *out = roster;
+    } else {
+        rs_roster_free(&roster);
+    }
     rs_metric_set_free(metrics);
-    return true;
+    return ok;
 }
 
 void rs_roster_as_written(const struct rs_strings *events, struct rs_roster *out)

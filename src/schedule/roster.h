@@ -37,9 +37,10 @@ struct rs_roster {
     struct rs_name_index identities, spellings;
 };
 
-/* Fails only if a group is unusable. */
+/* Fails if a group is unusable. With `mistake`, it also fails at the first of the request's events
+ * that is unknown or malformed, and leaves its index there. */
 bool rs_roster_make(struct rs_resolver *resolver, const struct rs_request *request, bool on_host,
-                    struct rs_roster *out, struct rs_error *err);
+                    size_t *mistake, struct rs_roster *out, struct rs_error *err);
 /* For events that all name their counters: takes them at their word, for no particular CPU. */
 void rs_roster_as_written(const struct rs_strings *events, struct rs_roster *out);
 void rs_roster_free(struct rs_roster *roster);

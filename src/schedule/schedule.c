@@ -76,7 +76,7 @@ bool rs_schedule_make(struct rs_resolver *resolver, const struct rs_request *req
                       struct rs_schedule *out, struct rs_error *err)
 {
     struct rs_roster roster;
-    if (!rs_roster_make(resolver, request, true, &roster, err))
+    if (!rs_roster_make(resolver, request, true, NULL, &roster, err))
         return false;
     const struct rs_arrange_options options = { .multiplex = request->multiplex,
                                                 .trial = rs_pmu_group_try };

@@ -80,8 +80,15 @@ static void rename_for_boxes(struct rs_event *event)
         event->identity = rs_format("%s@%s", before, event->encodings[i].pmu);
         free(before);
     }
+    if (event->source != RS_SOURCE_SOCKET || !event->perf_name || !strchr(event->perf_name, '/'))
+        return;
+    struct rs_strings names = { 0 };
+    for (size_t i = 0; i < event->encoding_count; i++)
+        *RS_PUSH(names.items, names.count) =
+            rs_format("%s%s", event->encodings[i].pmu, strchr(event->perf_name, '/'));
     free(event->perf_name);
-    event->perf_name = NULL;
+    event->perf_name = rs_strings_join(&names, ",");
+    rs_strings_free(&names);
 }
 
 static bool keep_to(struct rs_event *event, const char *pattern, struct rs_error *err)

@@ -1,0 +1,86 @@
+/* plan_json.c - a plan as JSON. */
+#include <jansson.h>
+
+#include "cli/plan_view.h"
+
+static json_t *strings_json(const struct rs_strings *list)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(array, json_string(list->items[i]));
+    return array;
+}
+
+static json_t *placement_json(const struct rs_plan_view *view, const struct rs_placement *placement,
+                              size_t turn)
+{
+    const struct rs_event_label *label = &view->labels[placement->event];
+    const struct rs_member member = { placement->event, placement->part };
+    const char *pmu = rs_member_encoding(view->roster, member)->pmu;
+    json_t *event = json_pack("{s:s, s:s?, s:s*, s:s*, s:o}", "name", label->name, "counter",
+                              rs_plan_view_counter(view, placement), "options",
+                              label->options[0] ? label->options + 1 : NULL, "pmu",
+                              pmu[0] ? pmu : NULL, "spellings", strings_json(&label->spellings));
+    if (label->sums.count > 0)
+        json_object_set_new(event, "term_of", strings_json(&label->sums));
+    if (view->options.multiplex)
+        json_object_set_new(event, "turn", json_integer((json_int_t)turn + 1));
+    return event;
+}
+
+static json_t *runs_json(const struct rs_plan_view *view)
+{
+    const struct rs_plan *plan = &view->arrangement->plan;
+    json_t *runs = json_array(), *events = NULL;
+    for (size_t run = 0; run < plan->run_count; run++) {
+        if (run < view->run_count) {
+            events = json_array();
+            json_array_append_new(runs, json_pack("{s:o}", "events", events));
+        }
+        for (size_t i = 0; i < plan->runs[run].count; i++)
+            json_array_append_new(events,
+                                  placement_json(view, &plan->runs[run].placements[i], run));
+    }
+    return runs;
+}
+
+static json_t *missing_json(const struct rs_roster *roster)
+{
+    json_t *missing = json_array();
+    for (size_t i = 0; i < roster->listed.count; i++) {
+        const size_t name = roster->listed.items[i];
+        const char *why = rs_roster_why_missing(roster, name);
+        if (why)
+            json_array_append_new(missing, json_pack("{s:s, s:s}", "what",
+                                                     roster->names[name].named.name, "why", why));
+    }
+    return missing;
+}
+
+static json_t *split_json(const struct rs_plan_view *view)
+{
+    json_t *sets = json_array();
+    for (size_t i = 0; i < view->roster->together_count; i++) {
+        const struct rs_indices *set = &view->roster->together[i];
+        if (!view->arrangement->split[i])
+            continue;
+        json_t *names = json_array();
+        for (size_t j = 0; j < set->count; j++)
+            json_array_append_new(names, json_string(view->labels[set->items[j]].name));
+        json_array_append_new(sets, names);
+    }
+    return sets;
+}
+
+void rs_plan_print_json(const struct rs_plan_view *view, FILE *out)
+{
+    const struct rs_resolver *resolver = view->roster->resolver;
+    json_t *plan = json_pack("{s:s?, s:o, s:I, s:b, s:o, s:o}", "cpu",
+                             resolver ? rs_resolver_cpu(resolver) : NULL, "runs", runs_json(view),
+                             "lower_bound", (json_int_t)view->lower_bound, "optimal",
+                             view->lower_bound == view->run_count, "missing",
+                             missing_json(view->roster), "split", split_json(view));
+    json_dumpf(plan, out, JSON_INDENT(2));
+    fputc('\n', out);
+    json_decref(plan);
+}

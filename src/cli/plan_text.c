@@ -1,0 +1,82 @@
+/* plan_text.c - a plan as a table. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/plan_view.h"
+#include "util/memory.h"
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_headline(const struct rs_plan_view *view, FILE *out)
+{
+    const struct rs_roster *roster = view->roster;
+    const size_t turns = view->arrangement->plan.run_count;
+    size_t events = 0;
+    for (size_t i = 0; i < roster->event_count; i++)
+        events += rs_roster_counts(roster, i);
+    fprintf(out, "%zu run%s for %zu event%s", view->run_count, plural(view->run_count), events,
+            plural(events));
+    if (!roster->resolver)
+        fputs(" on the counters as written", out);
+    else
+        fprintf(out, roster->on_host ? " on this machine (%s, SMT %s%s)" : " on %s (SMT %s%s)",
+                rs_resolver_cpu(roster->resolver), rs_resolver_smt(roster->resolver) ? "on" : "off",
+                view->options.watchdog ? ", NMI watchdog on" : "");
+    if (view->options.multiplex && turns > 1)
+        fprintf(out, ", multiplexed in %zu turns.\n", turns);
+    else if (view->lower_bound == view->run_count)
+        fprintf(out, ". Lower bound %zu: proved minimal.\n", view->lower_bound);
+    else
+        fprintf(out, ". Lower bound %zu: not proved minimal.\n", view->lower_bound);
+    if (view->arrangement->adapted)
+        fputs("The kernel runs less at once than the CPU's table allows; the NMI watchdog is the "
+              "usual cause.\n",
+              out);
+}
+
+static void print_remarks(const struct rs_plan_view *view, size_t event, FILE *out)
+{
+    const struct rs_event_label *label = &view->labels[event];
+    for (size_t i = 1; i < label->spellings.count; i++)
+        fprintf(out, " = %s", label->spellings.items[i]);
+    for (size_t i = 0; i < label->sums.count; i++)
+        fprintf(out, "  (for %s)", label->sums.items[i]);
+    if (view->roster->events[event].need == RS_OPTIONAL && !view->options.multiplex)
+        fputs("  (rides along)", out);
+}
+
+/* A row per event: one that is on several PMUs shows its first counter and how many follow. */
+static void print_run(const struct rs_plan_view *view, size_t index, FILE *out)
+{
+    const struct rs_plan_run *run = &view->arrangement->plan.runs[index];
+    for (size_t first = 0, past; first < run->count; first = past) {
+        const size_t event = run->placements[first].event;
+        const char *counter = rs_plan_view_counter(view, &run->placements[first]);
+        for (past = first + 1; past < run->count && run->placements[past].event == event;)
+            past++;
+        char *where = counter && past > first + 1 ? rs_format("%s +%zu", counter, past - first - 1)
+                                                  : rs_strdup(counter ? counter : "-");
+        fprintf(out, "%4zu  %-12s  %s%s", index + 1, where, view->labels[event].name,
+                view->labels[event].options);
+        print_remarks(view, event, out);
+        fputc('\n', out);
+        free(where);
+    }
+}
+
+void rs_plan_print_text(const struct rs_plan_view *view, FILE *out)
+{
+    const struct rs_plan *plan = &view->arrangement->plan;
+    print_headline(view, out);
+    rs_plan_print_gaps(view, out);
+    for (size_t run = 0; run < plan->run_count && plan->runs[run].count > 0; run++) {
+        fputc('\n', out);
+        if (run == 0)
+            fprintf(out, "%4s  %-12s  %s\n", view->options.multiplex ? "Turn" : "Run", "Counter",
+                    "Event");
+        print_run(view, run, out);
+    }
+}
