@@ -23,6 +23,26 @@ size_t rs_catalog_find_group(const struct rs_catalog *catalog, const char *name)
     return RS_NONE;
 }
 
+size_t rs_catalog_find_metric(const struct rs_catalog *catalog, const char *name)
+{
+    const size_t found = rs_catalog_find(catalog, RS_BUILT_IN, name);
+    return found != RS_NONE && catalog->definitions[found].is_term ? RS_NONE : found;
+}
+
+void rs_group_metrics(const struct rs_catalog *catalog, size_t group, size_t **metrics,
+                      size_t *count)
+{
+    const struct rs_strings *members = &catalog->groups[group].members;
+    for (size_t i = 0; i < members->count; i++) {
+        const size_t inner = rs_catalog_find_group(catalog, members->items[i]);
+        const size_t metric = rs_catalog_find_metric(catalog, members->items[i]);
+        if (inner < group)
+            rs_group_metrics(catalog, inner, metrics, count);
+        else if (metric != RS_NONE)
+            *RS_PUSH(*metrics, *count) = metric;
+    }
+}
+
 size_t rs_find_any_case(const struct rs_strings *names, const char *name)
 {
     for (size_t i = 0; i < names->count; i++)
@@ -92,11 +112,10 @@ void rs_replace_text(char **field, const char *text)
 static size_t visible_definition(const struct rs_catalog *catalog, size_t from, const char *name)
 {
     const size_t origin = catalog->definitions[from].origin;
-    size_t found = rs_catalog_find(catalog, origin, name);
+    const size_t found = rs_catalog_find(catalog, origin, name);
     if (found != RS_NONE && found != from)
         return found;
-    found = origin == RS_BUILT_IN ? RS_NONE : rs_catalog_find(catalog, RS_BUILT_IN, name);
-    return found != RS_NONE && catalog->definitions[found].is_term ? RS_NONE : found;
+    return origin == RS_BUILT_IN ? RS_NONE : rs_catalog_find_metric(catalog, name);
 }
 
 static struct rs_operand operand_named(struct rs_catalog *catalog, size_t from, const char *name)

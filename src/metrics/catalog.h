@@ -71,9 +71,14 @@ struct rs_catalog {
 
 /* Names match in any letter case. Indices, or RS_NONE. */
 size_t rs_catalog_find(const struct rs_catalog *catalog, size_t origin, const char *name);
+size_t rs_catalog_find_metric(const struct rs_catalog *catalog, const char *name); /* built-in */
 size_t rs_catalog_find_group(const struct rs_catalog *catalog, const char *name);
 size_t rs_find_input(const char *name);
 size_t rs_find_any_case(const struct rs_strings *names, const char *name);
+
+/* Appends the indices of the metrics of a built-in group. */
+void rs_group_metrics(const struct rs_catalog *catalog, size_t group, size_t **metrics,
+                      size_t *count);
 
 /* These find it or add it. The address holds until the next is added. */
 struct rs_definition *rs_catalog_define(struct rs_catalog *catalog, size_t origin, const char *name,

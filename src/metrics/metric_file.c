@@ -133,6 +133,22 @@ static bool read_unit(struct reader *reader, char *text, struct rs_error *err)
     return true;
 }
 
+/* After a group, it is the reason for each of its metrics. */
+static bool read_missing(struct reader *reader, char *text, struct rs_error *err)
+{
+    (void)err;
+    struct rs_catalog *catalog = reader->catalog;
+    size_t *metrics = NULL, count = 0;
+    if (reader->group)
+        rs_group_metrics(catalog, (size_t)(reader->group - catalog->groups), &metrics, &count);
+    else
+        rs_replace_text(&reader->definition->missing, text);
+    for (size_t i = 0; i < count; i++)
+        rs_replace_text(&catalog->definitions[metrics[i]].missing, text);
+    free(metrics);
+    return true;
+}
+
 static bool read_scope(struct reader *reader, char *text, struct rs_error *err)
 {
     reader->definition->per_socket = strcasecmp(text, "socket") == 0;
@@ -177,11 +193,6 @@ static char **parent_field(struct reader *reader)
     return &reader->definition->parent;
 }
 
-static char **missing_field(struct reader *reader)
-{
-    return &reader->definition->missing;
-}
-
 static char **estimate_field(struct reader *reader)
 {
     return &reader->variant->estimate;
@@ -203,7 +214,7 @@ static const struct keyword {
     { "meaning", IN_BLOCK, .field = meaning_field },
     { "unit", IN_DEFINITION, .read = read_unit },
     { "parent", IN_DEFINITION, .field = parent_field },
-    { "missing", IN_DEFINITION, .field = missing_field },
+    { "missing", IN_BLOCK, .read = read_missing },
     { "scope", IN_DEFINITION, .read = read_scope },
     { "formula", IN_DEFINITION, .read = read_formula },
     { "when", AFTER_FORMULA, .read = read_when },

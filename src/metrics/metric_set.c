@@ -30,26 +30,6 @@ static bool read_built_in(struct rs_catalog *catalog, const char *cpu, struct rs
     return ok;
 }
 
-static size_t find_metric(const struct rs_catalog *catalog, const char *name)
-{
-    const size_t found = rs_catalog_find(catalog, RS_BUILT_IN, name);
-    return found != RS_NONE && catalog->definitions[found].is_term ? RS_NONE : found;
-}
-
-void rs_group_metrics(const struct rs_catalog *catalog, size_t group, size_t **metrics,
-                      size_t *count)
-{
-    const struct rs_strings *members = &catalog->groups[group].members;
-    for (size_t i = 0; i < members->count; i++) {
-        const size_t inner = rs_catalog_find_group(catalog, members->items[i]);
-        const size_t metric = find_metric(catalog, members->items[i]);
-        if (inner < group)
-            rs_group_metrics(catalog, inner, metrics, count);
-        else if (metric != RS_NONE)
-            *RS_PUSH(*metrics, *count) = metric;
-    }
-}
-
 static bool has_member_named(const struct rs_metric_set *set, const char *name)
 {
     for (size_t i = 0; i < set->member_count; i++)
@@ -95,8 +75,8 @@ static bool add_built_in(struct rs_metric_set *set, const char *name)
     size_t *metrics = NULL, count = 0;
     if (group != RS_NONE)
         rs_group_metrics(&set->catalog, group, &metrics, &count);
-    else if (find_metric(&set->catalog, name) != RS_NONE)
-        *RS_PUSH(metrics, count) = find_metric(&set->catalog, name);
+    else if (rs_catalog_find_metric(&set->catalog, name) != RS_NONE)
+        *RS_PUSH(metrics, count) = rs_catalog_find_metric(&set->catalog, name);
     for (size_t i = 0; i < count; i++)
         add_member(set, metrics[i], "", false);
     free(metrics);
@@ -153,8 +133,8 @@ static bool add_file(struct rs_metric_set *set, const char *path, size_t origin,
 static bool add_groups(struct rs_metric_set *set, const struct rs_strings *groups,
                        struct rs_error *err)
 {
-    add_member(set, find_metric(&set->catalog, "cpi"), "", false);
-    add_member(set, find_metric(&set->catalog, "ipc"), "", false);
+    add_member(set, rs_catalog_find_metric(&set->catalog, "cpi"), "", false);
+    add_member(set, rs_catalog_find_metric(&set->catalog, "ipc"), "", false);
     if (groups->count == 0)
         add_built_in(set, "cpi");
     /* Files come last, so that a built-in name always means the built-in metric. */
@@ -173,7 +153,7 @@ static bool add_groups(struct rs_metric_set *set, const struct rs_strings *group
 
 static bool check_essentials(const struct rs_catalog *catalog, struct rs_error *err)
 {
-    return (find_metric(catalog, "cpi") != RS_NONE && find_metric(catalog, "ipc") != RS_NONE) ||
+    return (rs_catalog_find_metric(catalog, "cpi") != RS_NONE && rs_catalog_find_metric(catalog, "ipc") != RS_NONE) ||
            rs_fail(err, "configs/common/metrics.txt lacks cpi or ipc");
 }
 

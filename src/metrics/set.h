@@ -40,8 +40,4 @@ enum rs_need *rs_variant_needs(const struct rs_situation *situation,
 enum rs_standing *rs_ask_countable(const struct rs_metric_set *set, rs_countable *countable,
                                    void *context);
 const char *rs_why_no_formula(const struct rs_definition *definition);
-
-/* Appends the indices of the metrics of a built-in group. */
-void rs_group_metrics(const struct rs_catalog *catalog, size_t group, size_t **metrics,
-                      size_t *count);
 #endif
