@@ -49,7 +49,8 @@ static enum rs_standing bind_by_identity(const struct binder *binder, const char
 {
     struct rs_resolution resolution;
     struct rs_error ignored;
-    if (!rs_resolve(binder->resolver, name, &resolution, &ignored))
+    if (binder->table->counter_count == 0 ||
+        !rs_resolve(binder->resolver, name, &resolution, &ignored))
         return RS_NOT_ASKED_FOR;
     enum rs_standing standing = RS_USABLE;
     for (size_t i = 0; standing == RS_USABLE && i < resolution.term_count; i++) {
@@ -84,7 +85,36 @@ static enum rs_standing bind_event(const struct binder *binder, const char *name
     return standing;
 }
 
-static void add_metric(struct rs_metric_binding *binding, const struct rs_member *member)
+/* Marks the definitions that a thread, rank or core has no value for. The caller frees the marks.
+ */
+static bool *find_per_socket(const struct rs_metric_binding *binding,
+                             const struct rs_situation *situation)
+{
+    const struct rs_catalog *catalog = &binding->set->catalog;
+    const struct rs_choice *choices = binding->choices[situation->whole_cpus];
+    bool *per_socket = rs_alloc(catalog->definition_count, sizeof *per_socket);
+    for (size_t i = 0; i < catalog->order_count; i++) {
+        const size_t index = catalog->order[i];
+        per_socket[index] = catalog->definitions[index].per_socket;
+        if (choices[index].standing != RS_USABLE)
+            continue;
+        const struct rs_variant *variant =
+            &catalog->definitions[index].variants[choices[index].variant];
+        enum rs_need *needs = rs_variant_needs(situation, choices, variant);
+        for (size_t j = 0; j < variant->formula.names.count; j++) {
+            const struct rs_operand operand = variant->operands[j];
+            if (needs[j] == RS_NEED_ALWAYS && operand.kind != RS_OPERAND_INPUT)
+                per_socket[index] |= operand.kind == RS_OPERAND_EVENT
+                                         ? binding->events[operand.index].per_socket
+                                         : per_socket[operand.index];
+        }
+        free(needs);
+    }
+    return per_socket;
+}
+
+static void add_metric(struct rs_metric_binding *binding, const struct rs_reported *member,
+                       bool per_socket)
 {
     const struct rs_definition *definition = &binding->set->catalog.definitions[member->definition];
     *RS_PUSH(binding->metrics, binding->metric_count) = (struct rs_bound_metric){
@@ -94,7 +124,7 @@ static void add_metric(struct rs_metric_binding *binding, const struct rs_member
           .meaning = definition->meaning ? definition->meaning : "",
           .parent = definition->parent,
           .is_share = definition->is_share,
-          .per_socket = definition->per_socket },
+          .per_socket = per_socket },
     };
 }
 
@@ -115,14 +145,17 @@ struct rs_metric_binding *rs_metric_set_bind(const struct rs_metric_set *set,
     for (int whole_cpus = 0; whole_cpus < 2; whole_cpus++)
         binding->choices[whole_cpus] =
             rs_choose(&(struct rs_situation){ set, standings, whole_cpus, RS_NEED_ALWAYS });
-    free(standings);
+    bool *per_socket =
+        find_per_socket(binding, &(struct rs_situation){ set, standings, false, RS_NEED_ALWAYS });
     for (size_t i = 0; i < set->member_count; i++) {
-        const struct rs_member *member = &set->members[i];
+        const struct rs_reported *member = &set->members[i];
         if (!member->optional ||
             binding->choices[false][member->definition].standing == RS_USABLE ||
             binding->choices[true][member->definition].standing == RS_USABLE)
-            add_metric(binding, member);
+            add_metric(binding, member, per_socket[member->definition]);
     }
+    free(per_socket);
+    free(standings);
     return binding;
 }
 

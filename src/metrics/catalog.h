@@ -1,6 +1,6 @@
 /* catalog.h - the metrics, terms and groups that have been read for one CPU. */
-#ifndef RS_CATALOG_H
-#define RS_CATALOG_H
+#ifndef RS_METRICS_CATALOG_H
+#define RS_METRICS_CATALOG_H
 #include "metrics/formula.h"
 
 /* Bounds the recursion through definitions, and the stack that an evaluation takes. */

@@ -8,6 +8,7 @@
 
 struct foresight {
     const struct rs_situation *situation;
+    const struct rs_choice *choices;
     const struct rs_variant *variant;
 };
 
@@ -19,15 +20,15 @@ static double known_beforehand(size_t name, void *context)
         return foresight->situation->set->smt;
     if (operand.kind == RS_OPERAND_INPUT && operand.index == RS_INPUT_WHOLE_CPUS)
         return foresight->situation->whole_cpus;
-    return NAN;
+    return operand.kind == RS_OPERAND_DEFINITION ? foresight->choices[operand.index].constant : NAN;
 }
 
 enum rs_need *rs_variant_needs(const struct rs_situation *situation,
-                               const struct rs_variant *variant)
+                               const struct rs_choice *choices, const struct rs_variant *variant)
 {
     enum rs_need *needs = rs_alloc(variant->formula.names.count, sizeof *needs);
-    rs_formula_needs(&variant->formula, known_beforehand, &(struct foresight){ situation, variant },
-                     needs);
+    rs_formula_needs(&variant->formula, known_beforehand,
+                     &(struct foresight){ situation, choices, variant }, needs);
     return needs;
 }
 
@@ -35,7 +36,7 @@ static struct rs_choice assess(const struct rs_situation *situation,
                                const struct rs_choice *choices, const struct rs_variant *variant)
 {
     struct rs_choice worst = { RS_USABLE };
-    enum rs_need *needs = rs_variant_needs(situation, variant);
+    enum rs_need *needs = rs_variant_needs(situation, choices, variant);
     for (size_t i = 0; i < variant->formula.names.count; i++) {
         const struct rs_operand operand = variant->operands[i];
         if (needs[i] < situation->least_need || operand.kind == RS_OPERAND_INPUT)
@@ -55,7 +56,7 @@ static struct rs_choice choose(const struct rs_situation *situation,
                                const struct rs_choice *choices, size_t index)
 {
     const struct rs_definition *definition = &situation->set->catalog.definitions[index];
-    struct rs_choice best = { RS_NO_FORMULA, RS_NONE, { RS_OPERAND_DEFINITION, index } };
+    struct rs_choice best = { RS_NO_FORMULA, RS_NONE, NAN, { RS_OPERAND_DEFINITION, index } };
     for (size_t i = 0; i < definition->variant_count && best.standing != RS_USABLE; i++) {
         if (definition->variants[i].ruled_out[situation->set->smt][situation->whole_cpus])
             continue;
@@ -64,6 +65,12 @@ static struct rs_choice choose(const struct rs_situation *situation,
         if (best.variant == RS_NONE || choice.standing == RS_USABLE ||
             choice.standing > best.standing)
             best = choice;
+    }
+    best.constant = NAN;
+    if (best.standing == RS_USABLE && !definition->is_share) {
+        const struct rs_variant *variant = &definition->variants[best.variant];
+        best.constant = rs_formula_evaluate(&variant->formula, known_beforehand,
+                                            &(struct foresight){ situation, choices, variant });
     }
     return best;
 }
@@ -115,7 +122,7 @@ static void collect(struct collector *collector, size_t index)
     collector->visited[index] = true;
     const bool usable = choice->standing == RS_USABLE;
     const struct rs_variant *variant = &catalog->definitions[index].variants[choice->variant];
-    enum rs_need *needs = rs_variant_needs(&collector->situation, variant);
+    enum rs_need *needs = rs_variant_needs(&collector->situation, collector->choices, variant);
     for (size_t i = 0; i < variant->formula.names.count; i++) {
         const struct rs_operand operand = variant->operands[i];
         if (needs[i] == RS_NEED_NEVER)

@@ -8,7 +8,7 @@
 #include "util/lines.h"
 #include "util/memory.h"
 
-enum { MAX_DEPTH = 5, MAX_FILES = 32, MAX_LINES = 10000 };
+enum { MAX_DEPTH = 5, MAX_FILES = 32 };
 
 static const char list_separators[] = " \t,;";
 
@@ -265,8 +265,8 @@ static void cut_comment(char *text)
 static bool read_line(struct rs_line *line, void *context, struct rs_error *err)
 {
     struct reader *reader = context;
-    if (line->number > MAX_LINES)
-        return rs_refuse(err, "a group file may have at most %d lines", MAX_LINES);
+    if (line->number > RS_MAX_GROUP_LINES)
+        return rs_refuse(err, "a group file may have at most %d lines", RS_MAX_GROUP_LINES);
     cut_comment(line->text);
     char *joined =
         rs_format("%s%s", reader->continued ? reader->continued : "", rs_trim(line->text));

@@ -2,33 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "metrics/readers.h"
 #include "metrics/set.h"
-#include "util/install.h"
 #include "util/memory.h"
-
-static bool is_file(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
-}
-
-static bool read_built_in(struct rs_catalog *catalog, const char *cpu, struct rs_error *err)
-{
-    char *configs = rs_config_path();
-    char *common = rs_format("%s/common/metrics.txt", configs);
-    char *own = rs_format("%s/%s/metrics.txt", configs, cpu);
-    const bool ok = rs_read_metric_file(catalog, common, RS_BUILT_IN, err) &&
-                    (!is_file(own) || rs_read_metric_file(catalog, own, RS_BUILT_IN, err));
-    free(own);
-    free(common);
-    free(configs);
-    if (!ok)
-        err->bad_input = false; /* the installation is at fault */
-    return ok;
-}
 
 static bool has_member_named(const struct rs_metric_set *set, const char *name)
 {
@@ -54,7 +31,7 @@ static void add_member(struct rs_metric_set *set, size_t definition, const char 
         free(name);
         name = longer;
     }
-    *RS_PUSH(set->members, set->member_count) = (struct rs_member){ definition, name, optional };
+    *RS_PUSH(set->members, set->member_count) = (struct rs_reported){ definition, name, optional };
 }
 
 static void add_origin(struct rs_metric_set *set, size_t origin, const char *qualifier)
@@ -85,6 +62,11 @@ static bool add_built_in(struct rs_metric_set *set, const char *name)
 
 static bool refuse_unknown(const struct rs_catalog *catalog, const char *name, struct rs_error *err)
 {
+    if (rs_intel_level(name))
+        return rs_refuse(err,
+                         "%s comes from Intel's own files: name a checkout of "
+                         "github.com/intel/perfmon with --vendor-dir",
+                         name);
     struct rs_strings names = { 0 };
     for (size_t i = 0; i < catalog->group_count; i++)
         rs_strings_add(&names, catalog->groups[i].name);
@@ -112,11 +94,12 @@ static bool add_file(struct rs_metric_set *set, const char *path, size_t origin,
                      struct rs_error *err)
 {
     struct rs_catalog *catalog = &set->catalog;
-    if (!is_file(path) && !strchr(path, '/'))
+    if (!rs_is_file(path) && !strchr(path, '/'))
         return refuse_unknown(catalog, path, err);
     const size_t first = catalog->definition_count;
     const size_t size_before = set->member_count + catalog->asked_events.count;
-    if (!rs_read_metric_file(catalog, path, origin, err))
+    if (!(rs_is_likwid_group(path) ? rs_read_likwid_group(catalog, path, origin, err)
+                                   : rs_read_metric_file(catalog, path, origin, err)))
         return false;
     if (!link_file(catalog, first, err)) {
         rs_error_locate(err, "%s", path);
@@ -151,19 +134,13 @@ static bool add_groups(struct rs_metric_set *set, const struct rs_strings *group
     return ok;
 }
 
-static bool check_essentials(const struct rs_catalog *catalog, struct rs_error *err)
-{
-    return (rs_catalog_find_metric(catalog, "cpi") != RS_NONE && rs_catalog_find_metric(catalog, "ipc") != RS_NONE) ||
-           rs_fail(err, "configs/common/metrics.txt lacks cpi or ipc");
-}
-
 bool rs_metric_set_load(struct rs_resolver *resolver, const struct rs_request *request,
                         struct rs_metric_set **out, struct rs_error *err)
 {
     struct rs_metric_set *set = rs_alloc(1, sizeof *set);
     set->smt = rs_resolver_smt(resolver);
-    if (read_built_in(&set->catalog, rs_resolver_cpu(resolver), err) &&
-        check_essentials(&set->catalog, err) && add_groups(set, &request->groups, err)) {
+    if (rs_read_built_in(&set->catalog, resolver, request, err) &&
+        add_groups(set, &request->groups, err)) {
         *out = set;
         return true;
     }

@@ -7,7 +7,7 @@
 struct rs_metric_set {
     struct rs_catalog catalog;
     bool smt;
-    struct rs_member {
+    struct rs_reported {
         size_t definition;
         char *name;    /* unique in the set */
         bool optional; /* reported only where its events were counted */
@@ -28,6 +28,7 @@ struct rs_situation {
 struct rs_choice {
     enum rs_standing standing;
     size_t variant;            /* the best that is usable, else the best that applies, or RS_NONE */
+    double constant;           /* its value, if that is known before counting; else NaN */
     struct rs_operand culprit; /* if unusable: the event, or the definition that has no formula */
 };
 
@@ -35,7 +36,7 @@ struct rs_choice {
 struct rs_choice *rs_choose(const struct rs_situation *situation);
 /* One need per operand. The caller frees them. */
 enum rs_need *rs_variant_needs(const struct rs_situation *situation,
-                               const struct rs_variant *variant);
+                               const struct rs_choice *choices, const struct rs_variant *variant);
 /* One standing per event of the catalog. The caller frees them. */
 enum rs_standing *rs_ask_countable(const struct rs_metric_set *set, rs_countable *countable,
                                    void *context);

@@ -1,0 +1,291 @@
+/* A LIKWID performance group. Each counter and variable becomes a term, under its own name. */
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "metrics/readers.h"
+#include "util/lines.h"
+#include "util/memory.h"
+
+enum section { PROSE, EVENTSET, METRICS, REQUIRE_NOHT, NO_SECTION };
+enum { MAX_COUNTERS = 512 };
+
+struct counter {
+    char *name;  /* without its options */
+    char *event; /* with them */
+    int box;     /* the 3 of MBOX3C0, or -1 */
+    bool used;   /* by the formula being read */
+};
+
+struct reader {
+    struct rs_catalog *catalog;
+    size_t origin;
+    enum section section;
+    bool needs_smt_off;
+    struct counter *counters;
+    size_t counter_count;
+};
+
+/* A metric's name can start with "Long", so a keyword is in capitals or alone on its line. */
+static enum section section_started_by(const char *text)
+{
+    static const struct {
+        const char *word;
+        enum section section;
+    } keywords[] = { { "SHORT", PROSE },     { "LONG", PROSE },
+                     { "LUA", PROSE },       { "EVENTSET", EVENTSET },
+                     { "METRICS", METRICS }, { "REQUIRE_NOHT", REQUIRE_NOHT } };
+    const size_t length = strcspn(text, " \t:");
+    const bool alone = !text[length + strspn(text + length, " \t:")];
+    for (size_t i = 0; i < RS_COUNT(keywords); i++)
+        if (strlen(keywords[i].word) == length &&
+            (alone ? strncasecmp : strncmp)(text, keywords[i].word, length) == 0)
+            return keywords[i].section;
+    return NO_SECTION;
+}
+
+static bool stop_at_eventset(struct rs_line *line, void *found, struct rs_error *err)
+{
+    *(bool *)found = section_started_by(rs_trim(line->text)) == EVENTSET;
+    return (!*(bool *)found && line->number < RS_MAX_GROUP_LINES) || rs_fail(err, "read enough");
+}
+
+bool rs_is_likwid_group(const char *path)
+{
+    bool found = false;
+    struct rs_error ignored;
+    rs_read_lines(path, stop_at_eventset, &found, &ignored);
+    return found;
+}
+
+static struct counter *find_counter(const struct reader *reader, const char *name)
+{
+    const size_t length = strcspn(name, ":");
+    for (size_t i = 0; i < reader->counter_count; i++)
+        if (strlen(reader->counters[i].name) == length &&
+            strncasecmp(reader->counters[i].name, name, length) == 0)
+            return &reader->counters[i];
+    return NULL;
+}
+
+static int box_of(const char *counter)
+{
+    const char *box = strcasestr(counter, "BOX");
+    if (!box || !isdigit((unsigned char)box[3]))
+        return -1;
+    char *end;
+    const long number = strtol(box + 3, &end, 10);
+    return *end && number < MAX_COUNTERS ? (int)number : -1; /* WBOX0 is a counter, not a box */
+}
+
+/* COUNTER[:OPTION]... EVENT */
+static bool read_counter(struct reader *reader, char *text, struct rs_error *err)
+{
+    const char *counter = strsep(&text, " \t");
+    const char *event = text ? rs_trim(text) : "";
+    if (!*event || strpbrk(event, " \t{}") || strpbrk(counter, "{}"))
+        return rs_refuse(err, "a line of EVENTSET is a counter and an event: PMC0 L1D_REPLACEMENT");
+    if (find_counter(reader, counter))
+        return rs_refuse(err, "the counter %.60s is used twice", counter);
+    if (reader->counter_count == MAX_COUNTERS)
+        return rs_refuse(err, "a group may have at most %d counters", MAX_COUNTERS);
+    const char *options = strchrnul(counter, ':');
+    *RS_PUSH(reader->counters, reader->counter_count) = (struct counter){
+        .name = rs_format("%.*s", (int)(options - counter), counter),
+        .event = rs_format("%s%s", event, options),
+        .box = box_of(counter),
+    };
+    return true;
+}
+
+/* Whether two counters count one event in boxes of one kind. */
+static bool are_peers(const struct counter *a, const struct counter *b)
+{
+    return a->box >= 0 && b->box >= 0 && strcasecmp(a->event, b->event) == 0 &&
+           strncasecmp(a->name, b->name, strcspn(a->name, "0123456789")) == 0;
+}
+
+static size_t count_peers(const struct reader *reader, const struct counter *counter)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < reader->counter_count; i++)
+        count += &reader->counters[i] == counter || are_peers(counter, &reader->counters[i]);
+    return count;
+}
+
+/* LIKWID's TMA counters hold shares of the slots. NULL for another counter. */
+static const char *topdown_field(const struct counter *counter)
+{
+    static const char *const fields[] = { "topdown-retiring",  "topdown-bad-spec",
+                                          "topdown-fe-bound",  "topdown-be-bound",
+                                          "topdown-heavy-ops", "topdown-br-mispredict",
+                                          "topdown-fetch-lat", "topdown-mem-bound" };
+    uint64_t index;
+    const bool is_field = strncasecmp(counter->name, "TMA", 3) == 0 &&
+                          rs_parse_u64(counter->name + 3, 10, &index) && index < RS_COUNT(fields);
+    return is_field ? fields[index] : NULL;
+}
+
+/* NULL for a sensor that is no event. */
+static char *event_of(const struct reader *reader, const struct counter *counter)
+{
+    if (topdown_field(counter))
+        return rs_strdup(topdown_field(counter));
+    if (strncasecmp(counter->name, "TMP", 3) == 0)
+        return NULL;
+    const bool one_box = counter->box >= 0 && count_peers(reader, counter) == 1;
+    return rs_format("%s%s", counter->event, one_box ? ":one_unit" : "");
+}
+
+/* rankstat sums an event over its boxes, so each counter stands for an equal part of the sum. */
+static char *formula_of(const struct reader *reader, const struct counter *counter)
+{
+    char *event = event_of(reader, counter);
+    char *formula = NULL;
+    if (topdown_field(counter))
+        formula = rs_format("{%s} / {slots}", event);
+    else if (event)
+        formula = rs_format("{%s} / %zu", event, count_peers(reader, counter));
+    free(event);
+    return formula;
+}
+
+static const char *formula_of_variable(const char *name)
+{
+    static const char *const variables[][2] = {
+        { "time", "wall_s" },
+        { "inverseClock", "1 / tsc_hz" },
+        { "num_sockets", "sockets" },
+        { "true", "1" },
+        { "false", "0" },
+    };
+    for (size_t i = 0; i < RS_COUNT(variables); i++)
+        if (strcasecmp(name, variables[i][0]) == 0)
+            return variables[i][1];
+    return NULL;
+}
+
+/* Turns a name in a formula into that of a term, which no metric's name can equal. */
+static bool replace_name(struct reader *reader, char **name, struct rs_error *err)
+{
+    struct counter *counter = find_counter(reader, *name);
+    if (!counter && !formula_of_variable(*name) && strcasecmp(*name, "num_numadomains") != 0)
+        return rs_refuse(err, "%.60s is not a counter of EVENTSET", *name);
+    if (counter)
+        counter->used = true;
+    char *formula = counter ? formula_of(reader, counter) : rs_strdup(formula_of_variable(*name));
+    char *term_name = rs_format(" %s", counter ? counter->name : *name);
+    free(*name);
+    *name = term_name;
+    struct rs_definition *term = rs_catalog_define(reader->catalog, reader->origin, term_name, err);
+    bool ok = term != NULL;
+    if (ok && !term->is_term) {
+        term->is_term = true;
+        term->missing = rs_format("rankstat's formulas have no value for LIKWID's%s", term_name);
+        ok = !formula || rs_definition_add_formula(term, formula, RS_HYPHENS_SUBTRACT, err);
+    }
+    free(formula);
+    return ok;
+}
+
+static bool tells_boxes_apart(const struct reader *reader)
+{
+    for (size_t i = 0; i < reader->counter_count; i++) {
+        const struct counter *counter = &reader->counters[i];
+        if (counter->used && counter->box > 0 && count_peers(reader, counter) == 1)
+            return true;
+        for (size_t j = 0; counter->used && j < reader->counter_count; j++)
+            if (!reader->counters[j].used && are_peers(counter, &reader->counters[j]))
+                return true;
+    }
+    return false;
+}
+
+/* A name that comes again gets a number, since a report has each name once. */
+static struct rs_definition *define_metric(struct reader *reader, const char *name,
+                                           struct rs_error *err)
+{
+    char *unique = rs_strdup(name);
+    for (unsigned n = 2; rs_catalog_find(reader->catalog, reader->origin, unique) != RS_NONE; n++) {
+        free(unique);
+        unique = rs_format("%s (%u)", name, n);
+    }
+    struct rs_definition *metric = rs_catalog_define(reader->catalog, reader->origin, unique, err);
+    free(unique);
+    return metric;
+}
+
+/* NAME WITH SPACES [UNIT] FORMULA */
+static bool read_metric(struct reader *reader, char *text, struct rs_error *err)
+{
+    char *last_word = text + strlen(text);
+    while (last_word > text && !isspace((unsigned char)last_word[-1]))
+        last_word--;
+    if (last_word == text)
+        return rs_refuse(err, "a line of METRICS is a name and a formula: CPI FIXC1/FIXC0");
+    last_word[-1] = '\0';
+    const char *name = rs_trim(text);
+    /* LIKWID would take the last word for the whole formula. */
+    const size_t length = strlen(name);
+    if (length > 1 && strchr("+-*/(", name[length - 1]))
+        return rs_refuse(err, "a LIKWID formula must have no spaces in it");
+    struct rs_variant variant = { .ruled_out[true] = { reader->needs_smt_off,
+                                                       reader->needs_smt_off } };
+    if (!rs_formula_parse(last_word, RS_HYPHENS_SUBTRACT, &variant.formula, err))
+        return false;
+    for (size_t i = 0; i < reader->counter_count; i++)
+        reader->counters[i].used = false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < variant.formula.names.count; i++)
+        ok = replace_name(reader, &variant.formula.names.items[i], err);
+    struct rs_definition *metric = ok ? define_metric(reader, name, err) : NULL;
+    if (!metric) {
+        rs_formula_free(&variant.formula);
+        return false;
+    }
+    if (tells_boxes_apart(reader))
+        variant.estimate = rs_strdup("takes an uncore event's boxes to have equal counts");
+    metric->missing = rs_strdup("its LIKWID group requires SMT to be off");
+    *RS_PUSH(metric->variants, metric->variant_count) = variant;
+    return true;
+}
+
+static bool read_line(struct rs_line *line, void *context, struct rs_error *err)
+{
+    struct reader *reader = context;
+    if (line->number > RS_MAX_GROUP_LINES)
+        return rs_refuse(err, "a group file may have at most %d lines", RS_MAX_GROUP_LINES);
+    char *text = rs_trim(line->text);
+    if (!*text || *text == '#')
+        return true;
+    const enum section started = section_started_by(text);
+    if (started != NO_SECTION) {
+        reader->section = started;
+        reader->needs_smt_off |= started == REQUIRE_NOHT;
+        return true;
+    }
+    if (reader->section == EVENTSET)
+        return read_counter(reader, text, err);
+    return reader->section != METRICS || read_metric(reader, text, err);
+}
+
+bool rs_read_likwid_group(struct rs_catalog *catalog, const char *path, size_t origin,
+                          struct rs_error *err)
+{
+    struct reader reader = { .catalog = catalog, .origin = origin };
+    const bool ok = rs_read_lines(path, read_line, &reader, err);
+    for (size_t i = 0; i < reader.counter_count; i++) {
+        char *event = event_of(&reader, &reader.counters[i]);
+        if (event)
+            rs_strings_intern(&catalog->asked_events, event);
+        free(event);
+    }
+    for (size_t i = 0; i < reader.counter_count; i++) {
+        free(reader.counters[i].name);
+        free(reader.counters[i].event);
+    }
+    free(reader.counters);
+    return ok;
+}
