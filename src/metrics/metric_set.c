@@ -113,12 +113,13 @@ static bool add_file(struct rs_metric_set *set, const char *path, size_t origin,
            rs_refuse(err, "%s has no metric; one is written: metric NAME = FORMULA", path);
 }
 
-static bool add_groups(struct rs_metric_set *set, const struct rs_strings *groups,
+static bool add_groups(struct rs_metric_set *set, const struct rs_request *request,
                        struct rs_error *err)
 {
+    const struct rs_strings *groups = &request->groups;
     add_member(set, rs_catalog_find_metric(&set->catalog, "cpi"), "", false);
     add_member(set, rs_catalog_find_metric(&set->catalog, "ipc"), "", false);
-    if (groups->count == 0)
+    if (groups->count == 0 && request->events.count == 0)
         add_built_in(set, "cpi");
     /* Files come last, so that a built-in name always means the built-in metric. */
     struct rs_strings files = { 0 };
@@ -140,7 +141,7 @@ bool rs_metric_set_load(struct rs_resolver *resolver, const struct rs_request *r
     struct rs_metric_set *set = rs_alloc(1, sizeof *set);
     set->smt = rs_resolver_smt(resolver);
     if (rs_read_built_in(&set->catalog, resolver, request, err) &&
-        add_groups(set, &request->groups, err)) {
+        add_groups(set, request, err)) {
         *out = set;
         return true;
     }
