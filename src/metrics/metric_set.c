@@ -140,8 +140,7 @@ bool rs_metric_set_load(struct rs_resolver *resolver, const struct rs_request *r
 {
     struct rs_metric_set *set = rs_alloc(1, sizeof *set);
     set->smt = rs_resolver_smt(resolver);
-    if (rs_read_built_in(&set->catalog, resolver, request, err) &&
-        add_groups(set, request, err)) {
+    if (rs_read_built_in(&set->catalog, resolver, request, err) && add_groups(set, request, err)) {
         *out = set;
         return true;
     }
