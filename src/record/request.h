@@ -11,6 +11,5 @@ struct rs_request {
     bool multiplex;
 };
 
-bool rs_request_equal(const struct rs_request *a, const struct rs_request *b);
 void rs_request_free(struct rs_request *request);
 #endif

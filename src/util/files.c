@@ -1,5 +1,6 @@
 #include "util/files.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -82,4 +83,34 @@ bool rs_make_parents(const char *path, struct rs_error *err)
     }
     free(folder);
     return made;
+}
+
+bool rs_write_text(const char *path, const char *text, enum rs_write_mode mode,
+                   struct rs_error *err)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host);
+    rs_make_file_name(host);
+    const char *name = basename(path);
+    char *hidden = rs_format("%.*s.%s.%d.tmp", (int)(name - path), path, host, getpid());
+    FILE *file = fopen(hidden, "we");
+    bool written = file && fputs(text, file) != EOF && fputc('\n', file) != EOF;
+    written = file && fclose(file) == 0 && written;
+    if (written && mode == RS_REPLACE)
+        written = rename(hidden, path) == 0;
+    else if (written)
+        written = link(hidden, path) == 0 || errno == EEXIST;
+    if (!written)
+        rs_error_set(err, false, errno, "cannot write %s", path);
+    if (!written || mode == RS_KEEP_EXISTING)
+        unlink(hidden);
+    free(hidden);
+    return written;
+}
+
+void rs_make_file_name(char *text)
+{
+    for (; *text; text++)
+        if (!isalnum((unsigned char)*text) && !strchr("._+-", *text))
+            *text = '_';
 }

@@ -16,4 +16,13 @@ __attribute__((format(printf, 2, 3))) bool rs_read_u64(uint64_t *value, const ch
 bool rs_list_folder(const char *folder, struct rs_strings *names);
 /* Makes the folders that lead to `path`. */
 bool rs_make_parents(const char *path, struct rs_error *err);
+
+enum rs_write_mode { RS_REPLACE, RS_KEEP_EXISTING };
+
+/* Writes `text` and a newline by way of a hidden file, so that a reader sees all or nothing. With
+ * RS_KEEP_EXISTING it is no failure that another writer was first. */
+bool rs_write_text(const char *path, const char *text, enum rs_write_mode mode,
+                   struct rs_error *err);
+/* Replaces what is awkward in a file's name by '_'. */
+void rs_make_file_name(char *text);
 #endif

@@ -1,0 +1,50 @@
+/* directory.h - the files of a results directory, and writing them. */
+#ifndef RS_DIRECTORY_H
+#define RS_DIRECTORY_H
+#include "record/record.h"
+#include "record/request.h"
+
+enum rs_origin { RS_FROM_RUN, RS_FROM_PRELOAD, RS_FROM_IMPORT, RS_ORIGIN_COUNT };
+
+/* What the whole directory is about. Written once. Owns its strings. */
+struct rs_manifest {
+    enum rs_origin origin;
+    struct rs_strings command;
+    struct rs_request request;
+    char *fingerprint; /* of the command and the request: see rs_fingerprint */
+    char *job;         /* RS_FROM_PRELOAD: the batch job or else the launch that made it; or NULL */
+};
+
+/* How one start of the command went, as `run` saw it. */
+struct rs_outcome {
+    uint64_t wall_ns;
+    int32_t exit_status; /* as a shell gives it: 128 + N for signal N */
+};
+
+/* Equal for requests that count the same, and for equal commands. The caller frees it. */
+char *rs_fingerprint(const struct rs_strings *command, const struct rs_request *request);
+
+/* Makes the directory if need be, and keeps a manifest that is there. Group files are copied in, so
+ * that the results stand alone. */
+bool rs_manifest_write(const char *directory, const struct rs_manifest *manifest,
+                       struct rs_error *err);
+bool rs_manifest_exists(const char *directory);
+bool rs_manifest_read(const char *directory, struct rs_manifest *manifest, struct rs_error *err);
+void rs_manifest_free(struct rs_manifest *manifest);
+
+/* The caller frees it. */
+char *rs_run_folder(const char *directory, uint32_t run);
+/* The run whose folder has this name, or 0. */
+uint32_t rs_run_of_folder(const char *name);
+
+bool rs_outcome_write(const char *directory, uint32_t run, const struct rs_outcome *outcome,
+                      struct rs_error *err);
+/* Replaces the same agent's earlier checkpoint. */
+bool rs_record_write(const char *directory, const struct rs_record *record, struct rs_error *err);
+
+/* True if `directory` is absent or empty, so that using it overwrites nothing. */
+bool rs_directory_is_free(const char *directory);
+
+#define RS_OUTCOME_FILE "outcome.json"
+#define RS_RECORD_PREFIX "node-"
+#endif

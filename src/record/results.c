@@ -1,0 +1,131 @@
+#include "record/results.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "counters/clock.h"
+#include "record/stored.h"
+#include "util/files.h"
+#include "util/memory.h"
+
+enum { RETRY_MS = 50 };
+
+static bool load_outcome(const char *path, struct rs_stored_run *run, struct rs_error *err)
+{
+    const char *fault = NULL;
+    struct rs_fields fields = { NULL, &fault };
+    if (!rs_stored_read(path, &fields.object, err))
+        return false;
+    run->outcome = (struct rs_outcome){ rs_field_u64(fields, "wall_ns", INT64_MAX),
+                                        (int32_t)rs_field_u64(fields, "exit_status", 255) };
+    json_decref(fields.object);
+    run->has_outcome = rs_fields_check(fields, err);
+    if (!run->has_outcome)
+        rs_error_locate(err, "%s is damaged", path);
+    return run->has_outcome;
+}
+
+static bool load_record_once(const char *path, struct rs_record *record, struct rs_error *err)
+{
+    json_t *stored;
+    if (!rs_stored_read(path, &stored, err))
+        return false;
+    const bool loaded = rs_record_load(stored, record, err);
+    json_decref(stored);
+    if (!loaded) {
+        rs_record_free(record);
+        rs_error_locate(err, "%s is damaged", path);
+    }
+    return loaded;
+}
+
+static bool load_record(const char *path, uint64_t deadline, struct rs_stored_run *run,
+                        struct rs_error *err)
+{
+    struct rs_record record;
+    while (load_record_once(path, &record, err)) {
+        if (record.final || rs_now_ns() >= deadline) {
+            *RS_PUSH(run->records, run->record_count) = record;
+            return true;
+        }
+        rs_record_free(&record);
+        poll(NULL, 0, RETRY_MS);
+    }
+    return false;
+}
+
+static bool load_run(const char *directory, uint32_t number, uint64_t deadline,
+                     struct rs_stored_run *out, struct rs_error *err)
+{
+    struct rs_stored_run run = { .number = number };
+    struct rs_strings names = { 0 };
+    char *folder = rs_run_folder(directory, number);
+    bool too_new = false;
+    rs_list_folder(folder, &names);
+    for (size_t i = 0; !too_new && i < names.count; i++) {
+        const char *name = names.items[i], *ending = strrchr(name, '.');
+        char *path = rs_format("%s/%s", folder, name);
+        bool loaded = true;
+        if (strcmp(name, RS_OUTCOME_FILE) == 0)
+            loaded = load_outcome(path, &run, err);
+        else if (rs_starts_with(name, RS_RECORD_PREFIX) && ending && strcmp(ending, ".json") == 0)
+            loaded = load_record(path, deadline, &run, err);
+        if (!loaded)
+            rs_strings_add(&run.damaged, err->message);
+        too_new = !loaded && err->bad_input;
+        free(path);
+    }
+    free(folder);
+    rs_strings_free(&names);
+    if (too_new)
+        rs_stored_run_free(&run);
+    else
+        *out = run;
+    return !too_new;
+}
+
+bool rs_stored_run_load(const char *directory, uint32_t number, uint32_t wait_ms,
+                        struct rs_stored_run *out, struct rs_error *err)
+{
+    return load_run(directory, number, rs_now_ns() + wait_ms * RS_NS_PER_MS, out, err);
+}
+
+bool rs_results_load(const char *directory, uint32_t wait_ms, struct rs_results *out,
+                     struct rs_error *err)
+{
+    const uint64_t deadline = rs_now_ns() + wait_ms * RS_NS_PER_MS;
+    struct rs_results results = { .directory = rs_strdup(directory) };
+    struct rs_strings names = { 0 };
+    bool ok = rs_manifest_read(directory, &results.manifest, err);
+    rs_list_folder(directory, &names);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        const uint32_t number = rs_run_of_folder(names.items[i]);
+        if (number > 0)
+            ok = load_run(directory, number, deadline, RS_PUSH(results.runs, results.run_count),
+                          err);
+    }
+    rs_strings_free(&names);
+    if (ok)
+        *out = results;
+    else
+        rs_results_free(&results);
+    return ok;
+}
+
+void rs_stored_run_free(struct rs_stored_run *run)
+{
+    for (size_t i = 0; i < run->record_count; i++)
+        rs_record_free(&run->records[i]);
+    free(run->records);
+    rs_strings_free(&run->damaged);
+}
+
+void rs_results_free(struct rs_results *results)
+{
+    for (size_t i = 0; i < results->run_count; i++)
+        rs_stored_run_free(&results->runs[i]);
+    free(results->runs);
+    free(results->directory);
+    rs_manifest_free(&results->manifest);
+}

@@ -1,0 +1,31 @@
+/* results.h - a results directory, read into memory one file at a time. */
+#ifndef RS_RESULTS_H
+#define RS_RESULTS_H
+#include "record/directory.h"
+
+struct rs_stored_run {
+    uint32_t number;
+    bool has_outcome;
+    struct rs_outcome outcome;
+    struct rs_record *records;
+    size_t record_count;
+    struct rs_strings damaged; /* one message per file that could not be read */
+};
+
+struct rs_results {
+    char *directory;
+    struct rs_manifest manifest;
+    struct rs_stored_run *runs; /* by number */
+    size_t run_count;
+};
+
+/* The agents' last writes can trail the job's end, so both wait up to `wait_ms` for records that
+ * are not final yet. They fail for a newer format, but not for a damaged record. */
+bool rs_results_load(const char *directory, uint32_t wait_ms, struct rs_results *out,
+                     struct rs_error *err);
+bool rs_stored_run_load(const char *directory, uint32_t number, uint32_t wait_ms,
+                        struct rs_stored_run *out, struct rs_error *err);
+
+void rs_stored_run_free(struct rs_stored_run *run);
+void rs_results_free(struct rs_results *results);
+#endif

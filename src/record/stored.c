@@ -1,0 +1,178 @@
+#include "record/stored.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config.h"
+#include "util/memory.h"
+
+bool rs_stored_write(const char *path, json_t *object, enum rs_write_mode mode,
+                     struct rs_error *err)
+{
+    json_t *versioned = json_pack("{si}", "format", RS_FORMAT);
+    json_object_update(versioned, object);
+    char *text = json_dumps(versioned, JSON_COMPACT);
+    const bool written =
+        text ? rs_write_text(path, text, mode, err) : rs_fail(err, "out of memory");
+    free(text);
+    json_decref(versioned);
+    json_decref(object);
+    return written;
+}
+
+bool rs_stored_read(const char *path, json_t **object, struct rs_error *err)
+{
+    json_error_t problem;
+    json_t *loaded = json_load_file(path, 0, &problem);
+    if (!loaded && json_error_code(&problem) == json_error_cannot_open_file)
+        return rs_fail(err, "%s", problem.text);
+    if (!loaded)
+        return rs_fail(err, "%s is damaged: %s", path, problem.text);
+    const json_int_t format = json_integer_value(json_object_get(loaded, "format"));
+    if (format >= 1 && format <= RS_FORMAT) {
+        *object = loaded;
+        return true;
+    }
+    json_decref(loaded);
+    if (format < 1)
+        return rs_fail(err, "%s is damaged: it has no format version", path);
+    return rs_refuse(err,
+                     "%s is in format %lld, and %s reads up to format %d: use a newer rankstat",
+                     path, (long long)format, PACKAGE_STRING, RS_FORMAT);
+}
+
+json_t *rs_json_text(const char *text)
+{
+    json_t *string = json_string(text);
+    if (string || !text)
+        return string;
+    char *escaped = rs_alloc(strlen(text) + 1, sizeof "\\xNN"), *end = escaped;
+    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++)
+        end += sprintf(end, *byte < 0x80 ? "%c" : "\\x%02x", *byte);
+    string = json_string(escaped);
+    free(escaped);
+    return string;
+}
+
+json_t *rs_json_texts(const struct rs_strings *list)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(array, rs_json_text(list->items[i]));
+    return array;
+}
+
+json_t *rs_json_number(double value)
+{
+    if (!isfinite(value))
+        return json_null();
+    return value == floor(value) && fabs(value) < 0x1p63 ? json_integer((json_int_t)value)
+                                                         : json_real(value);
+}
+
+void rs_fields_reject(struct rs_fields fields, const char *key)
+{
+    if (!*fields.fault)
+        *fields.fault = key;
+}
+
+struct rs_fields rs_fields_of(struct rs_fields parent, json_t *object)
+{
+    return (struct rs_fields){ object, parent.fault };
+}
+
+/* NULL if it is absent, null or, which is a fault, of another type. */
+static json_t *member(struct rs_fields fields, const char *key, json_type type)
+{
+    json_t *value = json_object_get(fields.object, key);
+    if (!value || json_is_null(value))
+        return NULL;
+    if (json_typeof(value) == type)
+        return value;
+    rs_fields_reject(fields, key);
+    return NULL;
+}
+
+static json_int_t integer(struct rs_fields fields, const char *key, json_int_t absent, uint64_t max)
+{
+    const json_t *value = member(fields, key, JSON_INTEGER);
+    if (!value)
+        return absent;
+    if (json_integer_value(value) >= 0 && (uint64_t)json_integer_value(value) <= max)
+        return json_integer_value(value);
+    rs_fields_reject(fields, key);
+    return absent;
+}
+
+uint64_t rs_field_u64(struct rs_fields fields, const char *key, uint64_t max)
+{
+    const json_int_t value = integer(fields, key, -1, max);
+    if (value < 0)
+        rs_fields_reject(fields, key);
+    return value < 0 ? 0 : (uint64_t)value;
+}
+
+uint64_t rs_field_amount(struct rs_fields fields, const char *key)
+{
+    return (uint64_t)integer(fields, key, 0, INT64_MAX);
+}
+
+int32_t rs_field_id(struct rs_fields fields, const char *key)
+{
+    return (int32_t)integer(fields, key, -1, INT32_MAX);
+}
+
+bool rs_field_flag(struct rs_fields fields, const char *key)
+{
+    const json_t *value = json_object_get(fields.object, key);
+    if (value && !json_is_boolean(value))
+        rs_fields_reject(fields, key);
+    return json_is_true(value);
+}
+
+char *rs_field_optional_text(struct rs_fields fields, const char *key)
+{
+    return rs_strdup(json_string_value(member(fields, key, JSON_STRING)));
+}
+
+char *rs_field_text(struct rs_fields fields, const char *key)
+{
+    char *text = rs_field_optional_text(fields, key);
+    if (!text)
+        rs_fields_reject(fields, key);
+    return text ? text : rs_strdup("");
+}
+
+json_t *rs_field_array(struct rs_fields fields, const char *key)
+{
+    return member(fields, key, JSON_ARRAY);
+}
+
+void rs_field_texts(struct rs_fields fields, const char *key, struct rs_strings *list)
+{
+    const json_t *array = rs_field_array(fields, key);
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const char *text = json_string_value(json_array_get(array, i));
+        if (text)
+            rs_strings_add(list, text);
+        else
+            rs_fields_reject(fields, key);
+    }
+}
+
+int rs_field_choice(struct rs_fields fields, const char *key, const char *const *names, int count)
+{
+    const char *text = json_string_value(member(fields, key, JSON_STRING));
+    for (int i = 0; text && i < count; i++)
+        if (strcmp(text, names[i]) == 0)
+            return i;
+    rs_fields_reject(fields, key);
+    return 0;
+}
+
+bool rs_fields_check(struct rs_fields fields, struct rs_error *err)
+{
+    return !*fields.fault || rs_fail(err, "\"%s\" is absent or wrong", *fields.fault);
+}

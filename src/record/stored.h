@@ -1,0 +1,43 @@
+/* stored.h - what all files of a results directory share: JSON with a format version. */
+#ifndef RS_STORED_H
+#define RS_STORED_H
+#include <jansson.h>
+
+#include "util/files.h"
+
+enum { RS_FORMAT = 1 };
+
+/* Adds the version, and takes over `object`. */
+bool rs_stored_write(const char *path, json_t *object, enum rs_write_mode mode,
+                     struct rs_error *err);
+/* err->bad_input is set for a newer format, and clear for a file that is damaged or unreadable. */
+bool rs_stored_read(const char *path, json_t **object, struct rs_error *err);
+
+/* A JSON string, or NULL for NULL. JSON must be UTF-8: other text gets \xNN for its high bytes. */
+json_t *rs_json_text(const char *text);
+json_t *rs_json_texts(const struct rs_strings *list);
+/* A whole number as an integer, and NaN as null. */
+json_t *rs_json_number(double value);
+
+/* Reads the members of one object. The first fault sticks, so a loader checks once at its end. */
+struct rs_fields {
+    json_t *object;
+    const char **fault; /* the key of the first member that was absent or wrong */
+};
+
+struct rs_fields rs_fields_of(struct rs_fields parent, json_t *object);
+void rs_fields_reject(struct rs_fields fields, const char *key);
+uint64_t rs_field_u64(struct rs_fields fields, const char *key, uint64_t max);
+/* These may be absent or null, and are then 0, -1, false, NULL and empty. */
+uint64_t rs_field_amount(struct rs_fields fields, const char *key);
+int32_t rs_field_id(struct rs_fields fields, const char *key);
+bool rs_field_flag(struct rs_fields fields, const char *key);
+char *rs_field_optional_text(struct rs_fields fields, const char *key);
+json_t *rs_field_array(struct rs_fields fields, const char *key);
+void rs_field_texts(struct rs_fields fields, const char *key, struct rs_strings *list);
+/* Never NULL. The caller frees it. */
+char *rs_field_text(struct rs_fields fields, const char *key);
+/* The position of the member's text among `names`. */
+int rs_field_choice(struct rs_fields fields, const char *key, const char *const *names, int count);
+bool rs_fields_check(struct rs_fields fields, struct rs_error *err);
+#endif
