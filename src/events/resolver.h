@@ -13,8 +13,8 @@ enum rs_source {
 
 /* One event on one PMU. */
 struct rs_encoding {
-    char pmu[48];  /* as in sysfs: "cpu", "cpu_atom", "software", "breakpoint", "uncore_imc_3" */
-    char cpus[96]; /* RS_SOURCE_SOCKET: the PMU's cpumask, a list such as "0,28" */
+    char pmu[48];   /* as in sysfs: "cpu", "cpu_atom", "software", "breakpoint", "uncore_imc_3" */
+    char cpus[256]; /* RS_SOURCE_SOCKET: the PMU's cpumask, a list such as "0,28" */
     struct rs_perf_event perf;
     struct rs_constraint constraint;
 };
