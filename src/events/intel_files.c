@@ -198,8 +198,7 @@ static bool read_file(struct rs_core *core, const char *path, bool matrix, struc
 static bool read_core_files(const char *folder, struct rs_core *core, bool with_uncore,
                             struct rs_error *err)
 {
-    static const char *const kinds[] = { "core", "fp_arith_inst", "offcore", "uncore",
-                                         "uncore experimental" };
+    static const char *const kinds[] = { "core", "offcore", "uncore", "uncore experimental" };
     bool ok = true;
     for (size_t i = 0; ok && i < RS_COUNT(kinds); i++) {
         char *path = NULL;
