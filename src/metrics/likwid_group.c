@@ -217,6 +217,14 @@ static struct rs_definition *define_metric(struct reader *reader, const char *na
     return metric;
 }
 
+static bool ends_in_counter(const struct reader *reader, const char *text)
+{
+    const char *word = text + strlen(text);
+    while (word > text && isalnum((unsigned char)word[-1]))
+        word--;
+    return find_counter(reader, word) != NULL;
+}
+
 /* NAME WITH SPACES [UNIT] FORMULA */
 static bool read_metric(struct reader *reader, char *text, struct rs_error *err)
 {
@@ -229,7 +237,8 @@ static bool read_metric(struct reader *reader, char *text, struct rs_error *err)
     const char *name = rs_trim(text);
     /* LIKWID would take the last word for the whole formula. */
     const size_t length = strlen(name);
-    if (length > 1 && strchr("+-*/(", name[length - 1]))
+    if ((length > 1 && strchr("+-*/(", name[length - 1])) ||
+        (strchr("+-", *last_word) && ends_in_counter(reader, name)))
         return rs_refuse(err, "a LIKWID formula must have no spaces in it");
     struct rs_variant variant = { .ruled_out[true] = { reader->needs_smt_off,
                                                        reader->needs_smt_off } };
@@ -279,7 +288,7 @@ bool rs_read_likwid_group(struct rs_catalog *catalog, const char *path, size_t o
     for (size_t i = 0; i < reader.counter_count; i++) {
         char *event = event_of(&reader, &reader.counters[i]);
         if (event)
-            rs_strings_intern(&catalog->asked_events, event);
+            rs_strings_add(&catalog->asked_events, event);
         free(event);
     }
     for (size_t i = 0; i < reader.counter_count; i++) {

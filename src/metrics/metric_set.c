@@ -90,26 +90,39 @@ static bool link_file(struct rs_catalog *catalog, size_t first, struct rs_error 
     return true;
 }
 
+static void note_typed(struct rs_metric_set *set, const struct rs_strings *events, size_t first,
+                       const char *path)
+{
+    for (size_t i = first; i < events->count; i++) {
+        rs_strings_add(&set->typed_events, events->items[i]);
+        rs_strings_add(&set->typed_in, path);
+    }
+}
+
 static bool add_file(struct rs_metric_set *set, const char *path, size_t origin,
                      struct rs_error *err)
 {
     struct rs_catalog *catalog = &set->catalog;
     if (!rs_is_file(path) && !strchr(path, '/'))
         return refuse_unknown(catalog, path, err);
-    const size_t first = catalog->definition_count;
-    const size_t size_before = set->member_count + catalog->asked_events.count;
-    if (!(rs_is_likwid_group(path) ? rs_read_likwid_group(catalog, path, origin, err)
-                                   : rs_read_metric_file(catalog, path, origin, err)))
+    const size_t first = catalog->definition_count, first_member = set->member_count;
+    const size_t first_event = catalog->events.count, first_asked = catalog->asked_events.count;
+    const bool is_likwid = rs_is_likwid_group(path);
+    if (!(is_likwid ? rs_read_likwid_group : rs_read_metric_file)(catalog, path, origin, err))
         return false;
     if (!link_file(catalog, first, err)) {
         rs_error_locate(err, "%s", path);
         return false;
     }
+    if (!is_likwid) {
+        note_typed(set, &catalog->events, first_event, path);
+        note_typed(set, &catalog->asked_events, first_asked, path);
+    }
     const char *base = basename(path);
     char *stem = rs_format("%.*s", (int)strcspn(base, "."), base);
     add_origin(set, origin, stem);
     free(stem);
-    return set->member_count + catalog->asked_events.count > size_before ||
+    return set->member_count > first_member || catalog->asked_events.count > first_asked ||
            rs_refuse(err, "%s has no metric; one is written: metric NAME = FORMULA", path);
 }
 
@@ -148,6 +161,18 @@ bool rs_metric_set_load(struct rs_resolver *resolver, const struct rs_request *r
     return false;
 }
 
+bool rs_metric_set_check(const struct rs_metric_set *set, struct rs_resolver *resolver,
+                         struct rs_error *err)
+{
+    for (size_t i = 0; i < set->typed_events.count; i++) {
+        if (!rs_event_exists_somewhere(resolver, set->typed_events.items[i], err)) {
+            rs_error_locate(err, "%s", set->typed_in.items[i]);
+            return false;
+        }
+    }
+    return true;
+}
+
 void rs_metric_set_free(struct rs_metric_set *set)
 {
     if (!set)
@@ -155,6 +180,8 @@ void rs_metric_set_free(struct rs_metric_set *set)
     for (size_t i = 0; i < set->member_count; i++)
         free(set->members[i].name);
     free(set->members);
+    rs_strings_free(&set->typed_events);
+    rs_strings_free(&set->typed_in);
     rs_catalog_free(&set->catalog);
     free(set);
 }

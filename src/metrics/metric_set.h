@@ -14,6 +14,11 @@ bool rs_metric_set_load(struct rs_resolver *resolver, const struct rs_request *r
                         struct rs_metric_set **out, struct rs_error *err);
 void rs_metric_set_free(struct rs_metric_set *set); /* accepts NULL */
 
+/* For before a job starts: refuses a group file in our format that names what is an event on no
+ * CPU. LIKWID has events of its own, so in its files those are only missing. */
+bool rs_metric_set_check(const struct rs_metric_set *set, struct rs_resolver *resolver,
+                         struct rs_error *err);
+
 struct rs_metric_needs {
     struct rs_strings events;
     struct rs_strings *together; /* sets of those events that are wrong unless in one run */

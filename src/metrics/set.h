@@ -13,6 +13,8 @@ struct rs_metric_set {
         bool optional; /* reported only where its events were counted */
     } * members;
     size_t member_count;
+    struct rs_strings typed_events,
+        typed_in; /* those of users' files in our format, and the files */
 };
 
 /* How an event stands. Of the unusable ones, a later kind makes the better explanation. */

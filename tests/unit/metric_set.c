@@ -31,6 +31,17 @@ TEST(metric_events_bind_to_another_spelling)
     fixture_close(fixture);
 }
 
+TEST(metric_that_lacks_an_event_has_that_events_reason)
+{
+    struct fixture *fixture = fixture_open("skylakex", RS_SMT_OFF, "topdown1");
+    fixture_count(fixture, "cycles 800 instructions 400");
+    /* IDQ_UOPS_NOT_DELIVERED.CORE is absent too, and comes first in the formula. */
+    fixture_lack(fixture, "UOPS_ISSUED.ANY", "the kernel said no");
+    ASSERT_MISSING(fixture, "frontend_bound", "IDQ_UOPS_NOT_DELIVERED.CORE was not counted");
+    CU_ASSERT_STRING_EQUAL(fixture_value(fixture, "backend_bound").note, "the kernel said no");
+    fixture_close(fixture);
+}
+
 TEST(metric_is_missing_where_a_scope_lacks_a_count_or_divides_by_zero)
 {
     struct fixture *fixture = fixture_open("generic", RS_SMT_OFF, "cpi");
@@ -73,6 +84,35 @@ TEST(metric_all_is_what_the_counts_allow)
     ASSERT_MISSING(fixture, "cpi", "was not counted");
     CU_ASSERT_EQUAL(fixture_find(fixture, "branch_mpki"), RS_NONE);
     CU_ASSERT_EQUAL(fixture_find(fixture, "retiring"), RS_NONE);
+    fixture_close(fixture);
+}
+
+TEST(metric_groups_and_names_are_asked_for_in_any_case_and_reported_once)
+{
+    struct fixture *fixture = fixture_open("skylakex", RS_SMT_ON, "TopDown1 RETIRING L1_Bound");
+    CU_ASSERT_EQUAL(fixture_find(fixture, "l1_bound"), 6);
+    CU_ASSERT_EQUAL(rs_metric_count(fixture->binding), 7);
+    CU_ASSERT_STRING_EQUAL(rs_metric_info(fixture->binding, 6)->parent, "memory_bound");
+    fixture_close(fixture);
+}
+
+TEST(metric_group_that_is_unknown_is_refused_with_the_known_ones)
+{
+    struct rs_error err;
+    CU_ASSERT_PTR_NULL(fixture_try((struct rs_target){ .cpu = "zen4" }, "topdwn", &err));
+    CU_ASSERT_TRUE(err.bad_input);
+    ASSERT_CONTAINS(err.message, "\"topdwn\" is not a group");
+    ASSERT_CONTAINS(err.message, "topdown1");
+}
+
+TEST(metric_group_that_a_cpu_cannot_give_is_missing_with_the_reason)
+{
+    struct fixture *fixture = fixture_open("zen3", RS_SMT_ON, "topdown2 smt");
+    assert_needs(fixture, NULL, "cycles instructions");
+    fixture_count(fixture, "cycles 800 instructions 400");
+    ASSERT_MISSING(fixture, "retiring", "from Zen 4 on");
+    ASSERT_MISSING(fixture, "core_bound", "from Zen 4 on");
+    ASSERT_MISSING(fixture, "core_ipc", "cycles of a whole core");
     fixture_close(fixture);
 }
 
