@@ -19,6 +19,11 @@ static inline uint64_t rs_now_ns(void)
     return rs_clock_ns(CLOCK_MONOTONIC);
 }
 
+static inline uint64_t rs_clamp_ns(uint64_t ns, uint64_t shortest, uint64_t longest)
+{
+    return ns < shortest ? shortest : ns > longest ? longest : ns;
+}
+
 /* The cheapest steady timestamp. The agent finds its rate by comparing it with rs_now_ns. */
 static inline uint64_t rs_ticks(void)
 {

@@ -88,9 +88,10 @@ static void attach(enum rs_arrival arrival)
 static void in_fork_child(void)
 {
     const int error = errno;
-    const bool parent_measured = rs_threads_enabled();
+    /* What MPI itself forks is its daemon, which outlives the rank. */
+    const bool follow = rs_threads_enabled() && !(rs_row && rs_row->mpi.current != 0);
     rs_threads_in_child();
-    if (parent_measured)
+    if (follow)
         attach(RS_ARRIVAL_FORK);
     errno = error;
 }

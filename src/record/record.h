@@ -106,6 +106,9 @@ struct rs_record {
     size_t rank_count;
     struct rs_shared_counts *shared;
     size_t shared_count;
+    /* Of an import, whose counts are all shared ones. */
+    bool whole_cpus;      /* counted per CPU, all the time, and not per task */
+    uint64_t cpu_time_ns; /* 0 if unknown */
 
     struct rs_energy *energy;
     size_t energy_count;

@@ -187,6 +187,8 @@ bool rs_record_load(json_t *stored, struct rs_record *record, struct rs_error *e
         .cpu_model = rs_field_optional_text(fields, "cpu_model"),
         .smt = rs_field_flag(fields, "smt"),
         .tsc_hz = rs_field_amount(fields, "tsc_hz"),
+        .whole_cpus = rs_field_flag(fields, "whole_cpus"),
+        .cpu_time_ns = rs_field_amount(fields, "cpu_time_ns"),
     };
     if (record->planned_runs == 0)
         rs_fields_reject(fields, "planned_runs");

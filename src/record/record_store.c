@@ -180,6 +180,8 @@ json_t *rs_record_store(const struct rs_record *record)
     put_counter_list(object, "thread_counters", &record->thread_counters);
     put_counter_list(object, "shared_counters", &record->shared_counters);
     put_sensors(object, record);
+    put_flag(object, "whole_cpus", record->whole_cpus);
+    put_amount(object, "cpu_time_ns", record->cpu_time_ns);
     json_t *ranks = put_array(object, "ranks");
     for (size_t i = 0; i < record->rank_count; i++)
         put_rank(append_object(ranks), &record->ranks[i], record->thread_counters.count);

@@ -1,0 +1,49 @@
+/* census.h - the processes that an agent follows, and the ranks that they belong to. */
+#ifndef RS_CENSUS_H
+#define RS_CENSUS_H
+#include "agent/ledger.h"
+
+struct rs_process {
+    pid_t pid;
+    int pidfd; /* readable once it has ended; -1 on a kernel before 5.3 */
+    uint64_t birth;
+    struct rs_process_facts facts;
+    struct rs_ledger *ledger;
+    struct rs_watch **watches;
+    size_t watch_count;
+    bool has_earlier_main; /* between an exec's HELLO and the THREAD message that follows it */
+    struct rs_thread_record earlier_main;
+};
+
+struct rs_census {
+    const struct rs_counting *counting;
+    uint64_t start_ns, start_ticks, last_serial;
+    struct rs_process **processes; /* the living */
+    size_t process_count;
+    struct rs_ledger **ledgers;
+    size_t ledger_count;
+    size_t live_ranked; /* living processes that are part of a rank */
+    bool has_ranks;
+};
+
+void rs_census_start(struct rs_census *census, const struct rs_counting *counting);
+void rs_census_free(struct rs_census *census);
+double rs_census_ns_per_tick(const struct rs_census *census);
+
+struct rs_process *rs_census_find(const struct rs_census *census, pid_t pid);
+/* False if the process is already gone. */
+bool rs_census_hello(struct rs_census *census, pid_t pid, const struct rs_message *hello);
+/* Takes over `fds`. */
+void rs_census_thread(struct rs_census *census, struct rs_process *process, const int *fds,
+                      size_t fd_count);
+void rs_census_mpi_started(struct rs_census *census, struct rs_process *process,
+                           const struct rs_message *message);
+/* Frees `process`. */
+void rs_census_end(struct rs_census *census, struct rs_process *process, enum rs_ending ending,
+                   int32_t exit_status);
+
+/* Samples the threads that are due, or all. Gives the time at which the next one is. */
+uint64_t rs_census_sample(struct rs_census *census, bool all);
+/* Adds every rank, as it stands now, to the record. */
+void rs_census_record(const struct rs_census *census, struct rs_record *record);
+#endif

@@ -1,0 +1,28 @@
+/* counting.h - one run's slots: what threads are told to open, and which count each adds to. */
+#ifndef RS_COUNTING_H
+#define RS_COUNTING_H
+#include "record/record.h"
+#include "schedule/schedule.h"
+
+struct rs_counting {
+    struct rs_welcome welcome;
+    /* Positions among the record's thread_counters. */
+    size_t perf_column[RS_MAX_THREAD_COUNTERS], papi_column[RS_MAX_PAPI_EVENTS];
+    size_t column_count;
+};
+
+/* Also fills the record's `thread_counters`. */
+void rs_counting_prepare(struct rs_counting *counting, const struct rs_scheduled_run *run,
+                         struct rs_record *record);
+/* The position of `counter` in `list`, to which it is added if need be. */
+size_t rs_counter_column(struct rs_counter_list *list, size_t counter);
+
+/* Adds a thread's present counts to `counts`. fds[i] is slot i's, or minus an errno value. */
+void rs_counting_read(const struct rs_counting *counting, const int *fds,
+                      const struct rs_thread_row *row, struct rs_count *counts);
+
+/* Adds times as well as values. The first reason for being missing stays. */
+void rs_count_add(struct rs_count *sum, const struct rs_count *part);
+/* Reads `fd`, which may be minus an errno value. The caller frees `missing`. */
+struct rs_count rs_count_read(int fd, const struct rs_perf_event *event, bool cpu_wide);
+#endif

@@ -1,0 +1,19 @@
+/* destination.h - which directory, run and request an agent serves. */
+#ifndef RS_DESTINATION_H
+#define RS_DESTINATION_H
+#include "record/directory.h"
+
+struct rs_destination {
+    char *directory; /* absolute */
+    uint32_t run;
+    struct rs_request request;
+    bool preloaded; /* bare, with no `rankstat run` to talk to the user */
+    bool chosen;    /* the user did not name this directory, and must be told of it */
+};
+
+/* Under `run`, from its variables and manifest. Preloaded bare, from the user's variables and the
+ * job's first process: the agents of all nodes come to the same answer, each by itself. */
+bool rs_destination_find(pid_t first, const char *launch, struct rs_destination *out,
+                         struct rs_error *err);
+void rs_destination_free(struct rs_destination *destination);
+#endif

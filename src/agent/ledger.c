@@ -1,0 +1,182 @@
+#include "agent/ledger.h"
+
+#include <stdlib.h>
+
+#include "counters/clock.h"
+#include "util/memory.h"
+
+/* Past the first, only main and OpenMP threads of the likely principal still get a row. */
+enum { ROWS_FOR_ANY_THREAD = 1024, MAX_ROWS = 2048 };
+
+static void add_to_excess(struct rs_ledger *ledger, const struct rs_thread_record *thread)
+{
+    struct rs_thread_record *excess = &ledger->excess;
+    if (excess->members == 0)
+        *excess = (struct rs_thread_record){ .role = RS_ROLE_EXCESS,
+                                             .migrations = -1,
+                                             .counts = rs_alloc(ledger->column_count,
+                                                                sizeof(struct rs_count)) };
+    excess->members += thread->role == RS_ROLE_EXCESS ? thread->members : 1;
+    excess->wall_ns += thread->wall_ns;
+    excess->mpi_ns += thread->mpi_ns;
+    excess->usage_stale = excess->usage_stale || thread->usage_stale;
+    rs_usage_add(&excess->usage, &thread->usage);
+    for (size_t i = 0; i < ledger->column_count; i++)
+        rs_count_add(&excess->counts[i], &thread->counts[i]);
+}
+
+static bool outranks_principal(const struct rs_ledger *ledger,
+                               const struct rs_process_facts *process)
+{
+    const struct rs_process_facts *principal = &ledger->principal;
+    if (principal->serial == 0 || principal->serial == process->serial)
+        return true;
+    return !principal->mpi_library && (process->mpi_library || process->cpu_ns > principal->cpu_ns);
+}
+
+void rs_ledger_add_thread(struct rs_ledger *ledger, const struct rs_process_facts *process,
+                          uint64_t serial, struct rs_thread_record *thread)
+{
+    const bool important = thread->role <= RS_ROLE_OPENMP && outranks_principal(ledger, process);
+    if (ledger->row_count >= (important ? MAX_ROWS : ROWS_FOR_ANY_THREAD)) {
+        add_to_excess(ledger, thread);
+        rs_thread_record_free(thread, ledger->column_count);
+        return;
+    }
+    thread->program = rs_strdup(process->program);
+    *RS_PUSH(ledger->rows, ledger->row_count) =
+        (struct rs_ledger_row){ process->serial, serial, *thread };
+}
+
+static void replace_principal(struct rs_ledger *ledger, const struct rs_process_facts *process)
+{
+    free(ledger->principal.program);
+    free(ledger->principal.mpi_library);
+    ledger->principal = *process;
+    ledger->principal.program = rs_strdup(process->program);
+    ledger->principal.mpi_library = rs_strdup(process->mpi_library);
+}
+
+void rs_ledger_add_process(struct rs_ledger *ledger, const struct rs_process_facts *process)
+{
+    if (ledger->principal.serial == 0 || process->start_ns < ledger->start_ns)
+        ledger->start_ns = process->start_ns;
+    if (process->end_ns > ledger->end_ns)
+        ledger->end_ns = process->end_ns;
+    if (process->peak_memory_bytes > ledger->peak_memory_bytes)
+        ledger->peak_memory_bytes = process->peak_memory_bytes;
+    if (outranks_principal(ledger, process))
+        replace_principal(ledger, process);
+}
+
+void rs_ledger_move_rows(struct rs_ledger *from, struct rs_ledger *to, uint64_t process)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < from->row_count; i++) {
+        if (from->rows[i].process == process)
+            *RS_PUSH(to->rows, to->row_count) = from->rows[i];
+        else
+            from->rows[kept++] = from->rows[i];
+    }
+    from->row_count = kept;
+}
+
+static struct rs_thread_record copy_thread(const struct rs_thread_record *thread, size_t columns)
+{
+    struct rs_thread_record copy = *thread;
+    copy.program = rs_strdup(thread->program);
+    copy.inside = rs_strdup(thread->inside);
+    copy.allowed = rs_strdup(thread->allowed);
+    copy.visits = rs_alloc(thread->visit_count, sizeof *copy.visits);
+    for (size_t i = 0; i < thread->visit_count; i++)
+        copy.visits[i] = thread->visits[i];
+    copy.counts = rs_alloc(columns, sizeof *copy.counts);
+    for (size_t i = 0; i < columns; i++)
+        rs_count_add(&copy.counts[i], &thread->counts[i]);
+    return copy;
+}
+
+struct rs_ledger rs_ledger_copy(const struct rs_ledger *ledger)
+{
+    struct rs_ledger copy = *ledger;
+    copy.principal = (struct rs_process_facts){ 0 };
+    copy.rows = NULL;
+    copy.row_count = 0;
+    copy.excess = (struct rs_thread_record){ 0 };
+    copy.mpi = (struct rs_mpi_profile){ 0 };
+    replace_principal(&copy, &ledger->principal);
+    for (const struct rs_ledger_row *row = ledger->rows; row < ledger->rows + ledger->row_count;
+         row++)
+        *RS_PUSH(copy.rows, copy.row_count) =
+            (struct rs_ledger_row){ row->process, row->serial,
+                                    copy_thread(&row->thread, ledger->column_count) };
+    if (ledger->excess.members > 0)
+        add_to_excess(&copy, &ledger->excess);
+    rs_mpi_profile_add(&copy.mpi, &ledger->mpi);
+    return copy;
+}
+
+/* By role first, so that a helper thread that starts early does not shift OpenMP's numbers. */
+static int compare_rows(const void *left, const void *right)
+{
+    const struct rs_ledger_row *a = left, *b = right;
+    if (a->thread.role != b->thread.role)
+        return RS_ORDER(a->thread.role, b->thread.role);
+    return a->process != b->process ? RS_ORDER(a->process, b->process)
+                                    : RS_ORDER(a->serial, b->serial);
+}
+
+static void move_threads(struct rs_ledger *ledger, struct rs_rank_record *rank)
+{
+    for (struct rs_ledger_row *row = ledger->rows; row < ledger->rows + ledger->row_count; row++) {
+        if (row->process != ledger->principal.serial) {
+            row->thread.role = RS_ROLE_CHILD;
+        } else {
+            free(row->thread.program);
+            row->thread.program = NULL;
+        }
+    }
+    rs_sort(ledger->rows, ledger->row_count, sizeof *ledger->rows, compare_rows);
+    for (size_t i = 0; i < ledger->row_count; i++)
+        *RS_PUSH(rank->threads, rank->thread_count) = ledger->rows[i].thread;
+    if (ledger->excess.members > 0)
+        *RS_PUSH(rank->threads, rank->thread_count) = ledger->excess;
+    free(ledger->rows);
+}
+
+void rs_ledger_to_record(struct rs_ledger *ledger, double ns_per_tick, struct rs_rank_record *rank)
+{
+    const struct rs_process_facts *principal = &ledger->principal;
+    const uint64_t window_end =
+        principal->mpi_finalized_at ? principal->mpi_finalized_at : principal->end_at;
+    const bool has_window = principal->mpi_started_at > 0 && principal->mpi_started_at < window_end;
+    *rank = (struct rs_rank_record){
+        .rank = ledger->rank,
+        .world_size = ledger->world_size,
+        .launch = rs_strdup(ledger->launch),
+        .program = principal->program,
+        .start_unix_ns = rs_clock_ns(CLOCK_REALTIME) - (rs_now_ns() - ledger->start_ns),
+        .wall_ns = ledger->end_ns - ledger->start_ns,
+        .peak_memory_bytes = ledger->peak_memory_bytes,
+        .late = principal->late,
+        .ending = ledger->live_processes > 0 && !principal->mpi_library ? RS_STILL_RUNNING
+                                                                        : principal->ending,
+        .exit_status = principal->exit_status,
+        .mpi_library = principal->mpi_library,
+        .mpi_finalized = principal->mpi_finalized_at > 0,
+        .mpi_window_ns =
+            has_window ? (uint64_t)((double)(window_end - principal->mpi_started_at) * ns_per_tick)
+                       : 0,
+        .mpi = ledger->mpi,
+    };
+    move_threads(ledger, rank);
+    *ledger = (struct rs_ledger){ 0 };
+}
+
+void rs_ledger_free(struct rs_ledger *ledger)
+{
+    struct rs_rank_record rank;
+    const size_t columns = ledger->column_count;
+    rs_ledger_to_record(ledger, 0, &rank);
+    rs_rank_record_free(&rank, columns);
+}

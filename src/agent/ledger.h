@@ -1,0 +1,49 @@
+/* ledger.h - one rank's account: the threads and processes that have ended, and how they make a
+ * record together with those that have not. */
+#ifndef RS_LEDGER_H
+#define RS_LEDGER_H
+#include "agent/watch.h"
+
+/* What a ledger needs to know of a process. The serials order processes and threads by birth. */
+struct rs_process_facts {
+    uint64_t serial;
+    char *program;
+    char *mpi_library; /* NULL unless it called MPI_Init */
+    bool late;
+    uint64_t start_ns, end_ns, cpu_ns, peak_memory_bytes;
+    uint64_t mpi_started_at, mpi_finalized_at, end_at; /* ticks */
+    enum rs_ending ending;
+    int32_t exit_status;
+};
+
+struct rs_ledger_row {
+    uint64_t process, serial;
+    struct rs_thread_record thread;
+};
+
+struct rs_ledger {
+    int32_t rank, world_size;
+    char launch[RS_LAUNCH_SIZE];
+    size_t column_count, live_processes;
+
+    /* The one that called MPI_Init, or else the busiest. Serial 0: none yet. */
+    struct rs_process_facts principal;
+    uint64_t start_ns, end_ns, peak_memory_bytes;
+    struct rs_ledger_row *rows;
+    size_t row_count;
+    struct rs_thread_record excess;
+    struct rs_mpi_profile mpi;
+};
+
+/* Takes over `thread`. */
+void rs_ledger_add_thread(struct rs_ledger *ledger, const struct rs_process_facts *process,
+                          uint64_t serial, struct rs_thread_record *thread);
+void rs_ledger_add_process(struct rs_ledger *ledger, const struct rs_process_facts *process);
+/* Moves the rows of one process, which turned out to be another rank's. */
+void rs_ledger_move_rows(struct rs_ledger *from, struct rs_ledger *to, uint64_t process);
+
+struct rs_ledger rs_ledger_copy(const struct rs_ledger *ledger);
+/* Uses up `ledger`. */
+void rs_ledger_to_record(struct rs_ledger *ledger, double ns_per_tick, struct rs_rank_record *rank);
+void rs_ledger_free(struct rs_ledger *ledger);
+#endif

@@ -1,0 +1,207 @@
+#include "agent/node.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/topology.h"
+#include "counters/clock.h"
+#include "util/memory.h"
+
+/* Between these, a checkpoint comes after a quarter of the run so far. */
+#define SHORTEST_CHECKPOINT_NS RS_NS_PER_S
+#define LONGEST_CHECKPOINT_NS (30 * RS_NS_PER_S)
+
+__attribute__((format(printf, 2, 3))) static void tell_user(struct rs_node *node,
+                                                            const char *format, ...)
+{
+    char line[RS_NOTICE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    const size_t used = strlen(node->notice);
+    if (used + strlen(line) + sizeof "rankstat: \n" <= sizeof node->notice)
+        snprintf(node->notice + used, sizeof node->notice - used, "rankstat: %s\n", line);
+}
+
+void rs_node_start(struct rs_node *node)
+{
+    rs_census_start(&node->census, &node->counting);
+}
+
+static void restart_span(struct rs_node *node)
+{
+    node->span_start_ns = rs_now_ns();
+    node->record.start_unix_ns = rs_clock_ns(CLOCK_REALTIME);
+    rs_energy_restart(node->meter);
+    rs_uncore_restart(&node->uncore);
+}
+
+static void read_sensors(struct rs_node *node)
+{
+    rs_record_clear_sensors(&node->record);
+    rs_energy_sample(node->meter);
+    rs_energy_record(node->meter, &node->record);
+    rs_uncore_read(&node->uncore, &node->record);
+    node->record.wall_ns = rs_now_ns() - node->span_start_ns;
+}
+
+/* Once it has ranks, a node's part in the job ends with them, whatever script goes on. */
+static bool is_final(const struct rs_census *census)
+{
+    return census->has_ranks ? census->live_ranked == 0 : census->process_count == 0;
+}
+
+static bool write_record(struct rs_node *node, bool final, struct rs_error *err)
+{
+    struct rs_record *record = &node->record;
+    rs_census_sample(&node->census, true);
+    read_sensors(node);
+    record->final = node->was_final = final;
+#if defined(__x86_64__)
+    record->tsc_hz = (uint64_t)((double)RS_NS_PER_S / rs_census_ns_per_tick(&node->census));
+#endif
+    rs_census_record(&node->census, record);
+    const bool written = rs_record_write(node->destination.directory, record, err);
+    for (size_t i = 0; i < record->rank_count; i++)
+        rs_rank_record_free(&record->ranks[i], record->thread_counters.count);
+    record->rank_count = 0;
+
+    const uint64_t now = rs_now_ns(), gap = node->hurried ? 0 : (now - node->span_start_ns) / 4;
+    node->checkpoint_due_ns = now + rs_clamp_ns(gap, SHORTEST_CHECKPOINT_NS, LONGEST_CHECKPOINT_NS);
+    return written;
+}
+
+static void checkpoint(struct rs_node *node)
+{
+    struct rs_error err;
+    const bool final = is_final(&node->census);
+    /* A disk that is full now may not be at the end, so only the last failure is worth a word. */
+    if (!write_record(node, final, &err) && final && !node->write_failed) {
+        tell_user(node, "%s", err.message);
+        node->write_failed = true;
+    }
+}
+
+static void announce(struct rs_node *node, struct rs_resolver *resolver)
+{
+    const struct rs_destination *destination = &node->destination;
+    const uint32_t run = node->record.run, planned = node->record.planned_runs;
+    struct rs_error err;
+    if (run > 1 || planned > 1)
+        tell_user(node, "this is run %" PRIu32 " in %s; the events need %" PRIu32 "%s", run,
+                  destination->directory, planned,
+                  run < planned ? ", so submit the job again" : "");
+    else if (destination->chosen)
+        tell_user(node, "measuring; see the results with: rankstat report %s",
+                  destination->directory);
+    if (!rs_request_check(resolver, &destination->request, &err))
+        tell_user(node, "%s", err.message);
+}
+
+static bool make_plan(struct rs_node *node, struct rs_error *err)
+{
+    const struct rs_request *request = &node->destination.request;
+    struct rs_record *record = &node->record;
+    struct rs_resolver *resolver;
+    struct rs_schedule schedule;
+    if (!rs_resolver_open(&(struct rs_target){ .vendor_dir = request->vendor_dir }, &resolver, err))
+        return false;
+    const bool planned = rs_schedule_make(resolver, request, &schedule, err);
+    if (planned) {
+        const struct rs_scheduled_run *run = &schedule.runs[(record->run - 1) % schedule.run_count];
+        record->cpu = rs_strdup(rs_resolver_cpu(resolver));
+        record->smt = rs_resolver_smt(resolver);
+        record->planned_runs = (uint32_t)schedule.run_count;
+        rs_event_table_merge(&record->table, &schedule.table);
+        rs_counting_prepare(&node->counting, run, record);
+        rs_uncore_open(&node->uncore, run, record);
+        rs_schedule_free(&schedule);
+        if (node->destination.preloaded)
+            announce(node, resolver);
+    }
+    rs_resolver_close(resolver);
+    return planned;
+}
+
+static bool set_up(struct rs_node *node, pid_t first, const char *launch, struct rs_error *err)
+{
+    struct rs_record *record = &node->record;
+    char host[HOST_NAME_MAX + 1] = "";
+    hwloc_topology_t topology;
+    if (!rs_destination_find(first, launch, &node->destination, err) ||
+        !rs_topology_load(&topology, err))
+        return false;
+    rs_topology_describe(topology, record);
+    hwloc_topology_destroy(topology);
+    gethostname(host, sizeof host);
+    record->run = node->destination.run;
+    record->host = rs_strdup(host);
+    record->instance = rs_format("%" PRIx64, rs_clock_ns(CLOCK_REALTIME));
+    if (!make_plan(node, err))
+        return false;
+    node->meter = rs_energy_open(getenv("RANKSTAT_SYSROOT"));
+    restart_span(node);
+    /* The first record says that this node has started, so that a reader waits for its last. */
+    return write_record(node, false, err);
+}
+
+void rs_node_set_up(struct rs_node *node, pid_t first, const char *launch)
+{
+    struct rs_error err;
+    node->set_up = true;
+    node->measuring = set_up(node, first, launch, &err);
+    node->counting.welcome.accepted = node->measuring;
+    if (!node->measuring) {
+        node->notice[0] = '\0';
+        tell_user(node, "not measuring: %s", err.message);
+    }
+}
+
+void rs_node_follow_census(struct rs_node *node)
+{
+    if (!node->measuring)
+        return;
+    if (node->census.has_ranks && !node->had_ranks)
+        restart_span(node);
+    node->had_ranks = node->census.has_ranks;
+    if (is_final(&node->census) != node->was_final)
+        checkpoint(node);
+}
+
+uint64_t rs_node_tick(struct rs_node *node)
+{
+    if (!node->measuring)
+        return UINT64_MAX;
+    const uint64_t now = rs_now_ns();
+    if (now >= node->energy_due_ns) {
+        rs_energy_sample(node->meter);
+        node->energy_due_ns = now + rs_energy_period_ns(node->meter);
+    }
+    if (now >= node->checkpoint_due_ns && !node->was_final)
+        checkpoint(node);
+    uint64_t next = rs_census_sample(&node->census, false);
+    if (node->energy_due_ns < next)
+        next = node->energy_due_ns;
+    return !node->was_final && node->checkpoint_due_ns < next ? node->checkpoint_due_ns : next;
+}
+
+void rs_node_hurry(struct rs_node *node)
+{
+    node->hurried = true;
+    node->checkpoint_due_ns = 0;
+}
+
+void rs_node_free(struct rs_node *node)
+{
+    rs_census_free(&node->census);
+    rs_energy_close(node->meter);
+    rs_uncore_close(&node->uncore);
+    rs_record_free(&node->record);
+    rs_destination_free(&node->destination);
+}

@@ -1,0 +1,130 @@
+#include "agent/procfs.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "counters/clock.h"
+#include "util/files.h"
+#include "util/memory.h"
+
+/* The fields of a stat file, numbered as in proc(5). */
+enum {
+    STATE = 3,
+    MINOR_FAULTS = 10,
+    MAJOR_FAULTS = 12,
+    USER_TICKS = 14,
+    SYSTEM_TICKS = 15,
+    THREADS = 20,
+    START_TICKS = 22,
+    PROCESSOR = 39,
+};
+
+struct stat_file {
+    bool dead;
+    uint64_t field[PROCESSOR + 1];
+};
+
+static bool read_stat(pid_t pid, pid_t tid, struct stat_file *stat)
+{
+    char text[1024];
+    char *rest = rs_read_text(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid)
+                     ? strrchr(text, ')')
+                     : NULL;
+    if (!rest || strlen(rest) < strlen(") S "))
+        return false;
+    stat->dead = rest[2] == 'Z' || rest[2] == 'X';
+    rest += strlen(") S ");
+    for (int i = STATE + 1; i <= PROCESSOR; i++)
+        stat->field[i] = strtoull(rest, &rest, 10);
+    return true;
+}
+
+static uint64_t ns_per_clock_tick(void)
+{
+    return RS_NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
+/* From a file of "KEY : NUMBER" lines; -1 if it is not there. */
+static int64_t value_of(const char *text, const char *key)
+{
+    const char *line = strstr(text, key);
+    const char *colon = line ? strchr(line, ':') : NULL;
+    return colon ? strtoll(colon + 1, NULL, 10) : -1;
+}
+
+static uint64_t amount_of(const char *text, const char *key)
+{
+    const int64_t value = value_of(text, key);
+    return value < 0 ? 0 : (uint64_t)value;
+}
+
+bool rs_sample_thread(pid_t pid, pid_t tid, struct rs_thread_sample *sample)
+{
+    struct stat_file stat;
+    char text[16384];
+    if (!read_stat(pid, tid, &stat) || stat.dead ||
+        !rs_read_text(text, sizeof text, "/proc/%d/task/%d/status", pid, tid))
+        return false;
+    *sample = (struct rs_thread_sample){
+        .usage = { .cpu_ns =
+                       (stat.field[USER_TICKS] + stat.field[SYSTEM_TICKS]) * ns_per_clock_tick(),
+                   .minor_faults = stat.field[MINOR_FAULTS],
+                   .major_faults = stat.field[MAJOR_FAULTS],
+                   .voluntary_switches = amount_of(text, "\nvoluntary_ctxt_switches"),
+                   .forced_switches = amount_of(text, "\nnonvoluntary_ctxt_switches") },
+        .cpu = (int32_t)stat.field[PROCESSOR],
+        .migrations = -1,
+        .peak_memory_bytes = amount_of(text, "\nVmHWM") * 1024,
+    };
+    /* Not every kernel has this file. It also gives CPU time finer than in clock ticks. */
+    if (rs_read_text(text, sizeof text, "/proc/%d/task/%d/sched", pid, tid)) {
+        const char *runtime = strstr(text, "\nse.sum_exec_runtime");
+        if (runtime && (runtime = strchr(runtime, ':')))
+            sample->usage.cpu_ns = (uint64_t)(strtod(runtime + 1, NULL) * (double)RS_NS_PER_MS);
+        sample->migrations = value_of(text, "\nse.nr_migrations");
+    }
+    sched_getaffinity(tid, sizeof sample->allowed, (cpu_set_t *)&sample->allowed);
+    return true;
+}
+
+bool rs_process_birth(pid_t pid, uint64_t *birth)
+{
+    struct stat_file stat;
+    /* The first thread is a zombie from its own end on, though others may go on. */
+    if (!read_stat(pid, pid, &stat) || (stat.dead && stat.field[THREADS] <= 1))
+        return false;
+    *birth = stat.field[START_TICKS];
+    return true;
+}
+
+uint64_t rs_process_age_ns(uint64_t birth)
+{
+    const uint64_t now = rs_clock_ns(CLOCK_BOOTTIME), latest = (birth + 1) * ns_per_clock_tick();
+    return now > latest ? now - latest : 0;
+}
+
+void rs_process_command(pid_t pid, struct rs_strings *command)
+{
+    char *path = rs_format("/proc/%d/cmdline", pid), *word = NULL;
+    size_t size = 0;
+    FILE *file = fopen(path, "re");
+    while (file && getdelim(&word, &size, '\0', file) > 0)
+        rs_strings_add(command, word);
+    if (file)
+        fclose(file);
+    free(word);
+    free(path);
+}
+
+char *rs_process_name(pid_t pid)
+{
+    char name[64] = "unknown", first_word[1024];
+    rs_read_text(name, sizeof name, "/proc/%d/comm", pid);
+    /* The kernel keeps 15 bytes of it. */
+    const bool have_whole = rs_read_text(first_word, sizeof first_word, "/proc/%d/cmdline", pid) &&
+                            rs_starts_with(basename(first_word), name);
+    return rs_strdup(have_whole ? basename(first_word) : name);
+}

@@ -1,0 +1,25 @@
+/* procfs.h - what the kernel tells of another process and its threads. */
+#ifndef RS_PROCFS_H
+#define RS_PROCFS_H
+#include "probe/protocol.h"
+#include "util/text.h"
+
+struct rs_thread_sample {
+    struct rs_usage usage;
+    int32_t cpu;                /* where it last ran */
+    int64_t migrations;         /* -1 if this kernel does not say */
+    uint64_t peak_memory_bytes; /* of its process */
+    struct rs_cpu_mask allowed;
+};
+
+/* False if the thread is gone or a zombie. */
+bool rs_sample_thread(pid_t pid, pid_t tid, struct rs_thread_sample *sample);
+
+/* In clock ticks since boot; with the pid, it names one process for good. False if it has ended. */
+bool rs_process_birth(pid_t pid, uint64_t *birth);
+/* How long ago, at least, a process with this `birth` began. */
+uint64_t rs_process_age_ns(uint64_t birth);
+void rs_process_command(pid_t pid, struct rs_strings *command);
+/* The file name of what it runs: of the script, for a script. The caller frees it. */
+char *rs_process_name(pid_t pid);
+#endif

@@ -1,0 +1,231 @@
+#include "agent/server.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "agent/node.h"
+#include "agent/procfs.h"
+#include "counters/clock.h"
+#include "util/memory.h"
+
+#define FIRST_HELLO_WAIT_NS (30 * RS_NS_PER_S)
+#define LIVENESS_POLL_NS (100 * RS_NS_PER_MS) /* where the kernel has no pidfd */
+
+enum { MAX_BATCH = 64 }; /* connections taken at a time, so that samples are never starved */
+
+struct connection {
+    int fd;
+    pid_t pid;
+};
+
+struct server {
+    int listener, signals;
+    struct connection *waiting; /* accepted, in order, with their message yet to come */
+    size_t waiting_count;
+    struct rs_node node;
+};
+
+struct packet {
+    struct rs_message message;
+    int fds[RS_MAX_THREAD_COUNTERS + 1];
+    size_t fd_count;
+};
+
+/* False once there is no more for now. */
+static bool accept_batch(struct server *server)
+{
+    for (int i = 0; i < MAX_BATCH; i++) {
+        const int fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        struct ucred peer;
+        socklen_t size = sizeof peer;
+        if (fd < 0)
+            return false;
+        if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid())
+            *RS_PUSH(server->waiting, server->waiting_count) = (struct connection){ fd, peer.pid };
+        else
+            close(fd);
+    }
+    return true;
+}
+
+/* False if nothing has come yet. What is not a message has kind 0. */
+static bool receive(int fd, struct packet *packet)
+{
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof packet->fds)];
+    } control;
+    struct rs_message *message = &packet->message;
+    struct iovec body = { message, sizeof *message };
+    struct msghdr header = { .msg_iov = &body,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = CMSG_LEN(sizeof packet->fds) };
+    const ssize_t size = recvmsg(fd, &header, MSG_CMSG_CLOEXEC);
+    if (size < 0 && errno == EAGAIN)
+        return false;
+    const struct cmsghdr *rights = size < 0 ? NULL : CMSG_FIRSTHDR(&header);
+    packet->fd_count = 0;
+    if (rights && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS) {
+        packet->fd_count = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+        memcpy(packet->fds, CMSG_DATA(rights), packet->fd_count * sizeof(int));
+    }
+    if (size != (ssize_t)sizeof *message || message->protocol != RS_PROTOCOL)
+        *message = (struct rs_message){ 0 };
+    message->launch[sizeof message->launch - 1] = '\0';
+    message->library[sizeof message->library - 1] = '\0';
+    return true;
+}
+
+static void welcome(struct rs_node *node, struct connection from, const struct rs_message *hello)
+{
+    struct rs_welcome *answer = &node->counting.welcome;
+    if (!node->set_up)
+        rs_node_set_up(node, from.pid, hello->launch);
+    answer->accepted = rs_census_hello(&node->census, from.pid, hello) && node->measuring;
+    rs_node_follow_census(node);
+    /* Every node has the same to say, so only the one with rank 0 does. */
+    answer->notice[0] = '\0';
+    if (hello->rank <= 0) {
+        memcpy(answer->notice, node->notice, sizeof answer->notice);
+        node->notice[0] = '\0';
+    }
+    send(from.fd, answer, sizeof *answer, MSG_NOSIGNAL);
+}
+
+static void see_off(struct rs_node *node, struct connection from, struct rs_process *process,
+                    int32_t exit_status)
+{
+    node->notice[0] = '\0';
+    rs_census_end(&node->census, process, RS_EXITED, exit_status & 0xff);
+    rs_node_follow_census(node);
+    send(from.fd, node->notice, strlen(node->notice), MSG_NOSIGNAL);
+}
+
+static void handle(struct rs_node *node, struct connection from, const struct packet *packet)
+{
+    const struct rs_message *message = &packet->message;
+    struct rs_process *process = rs_census_find(&node->census, from.pid);
+    if (process && message->kind == RS_MESSAGE_THREAD) {
+        rs_census_thread(&node->census, process, packet->fds, packet->fd_count);
+        return;
+    }
+    rs_perf_close(packet->fds, packet->fd_count);
+    if (message->kind == RS_MESSAGE_HELLO) {
+        welcome(node, from, message);
+    } else if (process && message->kind == RS_MESSAGE_MPI_STARTED) {
+        rs_census_mpi_started(&node->census, process, message);
+        rs_node_follow_census(node);
+    } else if (process && message->kind == RS_MESSAGE_EXIT) {
+        see_off(node, from, process, message->exit_status);
+    }
+}
+
+/* True if more connections may be queued. */
+static bool handle_batch(struct server *server)
+{
+    const bool more = accept_batch(server);
+    size_t kept = 0;
+    for (size_t i = 0; i < server->waiting_count; i++) {
+        const struct connection from = server->waiting[i];
+        struct packet packet;
+        if (receive(from.fd, &packet)) {
+            handle(&server->node, from, &packet);
+            close(from.fd);
+        } else {
+            server->waiting[kept++] = from;
+        }
+    }
+    server->waiting_count = kept;
+    return more;
+}
+
+static bool has_died(const struct rs_process *process)
+{
+    uint64_t birth;
+    if (process->pidfd >= 0)
+        return poll(&(struct pollfd){ .fd = process->pidfd, .events = POLLIN }, 1, 0) > 0;
+    return !rs_process_birth(process->pid, &birth) || birth != process->birth;
+}
+
+/* Sleeps until `due_ns` or an event. Gives a process that has died unannounced, or 0. */
+static pid_t wait_for_event(const struct server *server, uint64_t due_ns)
+{
+    const struct rs_census *census = &server->node.census;
+    const uint64_t now = rs_now_ns();
+    struct pollfd *fds = rs_alloc(census->process_count + server->waiting_count + 2, sizeof *fds);
+    size_t count = 0;
+    for (size_t i = 0; i < census->process_count; i++) {
+        fds[count++].fd = census->processes[i]->pidfd;
+        if (census->processes[i]->pidfd < 0 && due_ns > now + LIVENESS_POLL_NS)
+            due_ns = now + LIVENESS_POLL_NS;
+    }
+    for (size_t i = 0; i < server->waiting_count; i++)
+        fds[count++].fd = server->waiting[i].fd;
+    fds[count++].fd = server->listener;
+    fds[count++].fd = server->signals;
+    for (size_t i = 0; i < count; i++)
+        fds[i].events = POLLIN;
+    const uint64_t wait_ns = rs_clamp_ns(due_ns > now ? due_ns - now : 0, 0, FIRST_HELLO_WAIT_NS);
+    poll(fds, count, (int)((wait_ns + RS_NS_PER_MS - 1) / RS_NS_PER_MS));
+    pid_t dead = 0;
+    for (size_t i = 0; i < census->process_count && !dead; i++)
+        if ((fds[i].revents || fds[i].fd < 0) && has_died(census->processes[i]))
+            dead = census->processes[i]->pid;
+    free(fds);
+    return dead;
+}
+
+static void bury(struct server *server, pid_t pid)
+{
+    while (handle_batch(server)) /* its last messages come first */
+        continue;
+    struct rs_process *process = rs_census_find(&server->node.census, pid);
+    if (process && has_died(process)) {
+        rs_census_end(&server->node.census, process, RS_KILLED, 0);
+        rs_node_follow_census(&server->node);
+    }
+}
+
+/* A batch system signals every process of a job. The agent stays for as long as the ranks do. */
+static int block_signals(void)
+{
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+void rs_serve(int listener)
+{
+    struct server *server = rs_alloc(1, sizeof *server);
+    struct rs_node *node = &server->node;
+    const uint64_t give_up_ns = rs_now_ns() + FIRST_HELLO_WAIT_NS;
+    server->listener = listener;
+    server->signals = block_signals();
+    fcntl(listener, F_SETFL, O_NONBLOCK);
+    rs_node_start(node);
+    while (node->set_up ? node->census.process_count > 0 : rs_now_ns() < give_up_ns) {
+        struct signalfd_siginfo signal;
+        const pid_t dead = wait_for_event(server, rs_node_tick(node));
+        if (read(server->signals, &signal, sizeof signal) > 0)
+            rs_node_hurry(node);
+        if (dead)
+            bury(server, dead);
+        else
+            handle_batch(server);
+    }
+    close(listener);
+    rs_node_free(node);
+    free(server->waiting);
+    free(server);
+}

@@ -1,0 +1,7 @@
+/* server.h - the agent's main loop. */
+#ifndef RS_SERVER_H
+#define RS_SERVER_H
+
+/* Answers probes on `listener` until the last process that it follows has ended. */
+void rs_serve(int listener);
+#endif
