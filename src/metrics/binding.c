@@ -149,8 +149,7 @@ struct rs_metric_binding *rs_metric_set_bind(const struct rs_metric_set *set,
         find_per_socket(binding, &(struct rs_situation){ set, standings, false, RS_NEED_ALWAYS });
     for (size_t i = 0; i < set->member_count; i++) {
         const struct rs_reported *member = &set->members[i];
-        if (!member->optional ||
-            binding->choices[false][member->definition].standing == RS_USABLE ||
+        if (member->always || binding->choices[false][member->definition].standing == RS_USABLE ||
             binding->choices[true][member->definition].standing == RS_USABLE)
             add_metric(binding, member, per_socket[member->definition]);
     }

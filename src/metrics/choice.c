@@ -163,7 +163,8 @@ void rs_metric_set_needs(const struct rs_metric_set *set, rs_countable *countabl
     bool *visited = rs_alloc(catalog->definition_count, sizeof *visited);
     struct collector collector = { situation, choices, visited, &needs->events };
     for (size_t i = 0; i < set->member_count; i++)
-        collect(&collector, set->members[i].definition);
+        if (set->members[i].planned)
+            collect(&collector, set->members[i].definition);
     for (size_t i = 0; i < catalog->asked_events.count; i++)
         add_event(&needs->events, catalog->asked_events.items[i]);
     for (size_t i = 0; i < catalog->together_count; i++)

@@ -128,12 +128,12 @@ static const char *topdown_field(const struct counter *counter)
     return is_field ? fields[index] : NULL;
 }
 
-/* NULL for a sensor that is no event. */
+/* NULL for a thermometer, and for the second counter of an AMD pair, which the kernel takes. */
 static char *event_of(const struct reader *reader, const struct counter *counter)
 {
     if (topdown_field(counter))
         return rs_strdup(topdown_field(counter));
-    if (strncasecmp(counter->name, "TMP", 3) == 0)
+    if (strncasecmp(counter->name, "TMP", 3) == 0 || strcasecmp(counter->event, "MERGE") == 0)
         return NULL;
     const bool one_box = counter->box >= 0 && count_peers(reader, counter) == 1;
     return rs_format("%s%s", counter->event, one_box ? ":one_unit" : "");
@@ -171,8 +171,6 @@ static const char *formula_of_variable(const char *name)
 static bool replace_name(struct reader *reader, char **name, struct rs_error *err)
 {
     struct counter *counter = find_counter(reader, *name);
-    if (!counter && !formula_of_variable(*name) && strcasecmp(*name, "num_numadomains") != 0)
-        return rs_refuse(err, "%.60s is not a counter of EVENTSET", *name);
     if (counter)
         counter->used = true;
     char *formula = counter ? formula_of(reader, counter) : rs_strdup(formula_of_variable(*name));
@@ -183,7 +181,7 @@ static bool replace_name(struct reader *reader, char **name, struct rs_error *er
     bool ok = term != NULL;
     if (ok && !term->is_term) {
         term->is_term = true;
-        term->missing = rs_format("rankstat's formulas have no value for LIKWID's%s", term_name);
+        term->missing = rs_format("its formula names%s, which is no event of its group", term_name);
         ok = !formula || rs_definition_add_formula(term, formula, RS_HYPHENS_SUBTRACT, err);
     }
     free(formula);

@@ -15,30 +15,35 @@ static bool has_member_named(const struct rs_metric_set *set, const char *name)
     return false;
 }
 
-/* A name that is taken gets `qualifier` before it. */
-static void add_member(struct rs_metric_set *set, size_t definition, const char *qualifier,
-                       bool optional)
+/* Finds it or adds it. A name that is taken gets `qualifier` before it. */
+static struct rs_reported *member_for(struct rs_metric_set *set, size_t definition,
+                                      const char *qualifier)
 {
-    for (size_t i = 0; i < set->member_count; i++) {
-        if (set->members[i].definition == definition) {
-            set->members[i].optional &= optional;
-            return;
-        }
-    }
+    for (size_t i = 0; i < set->member_count; i++)
+        if (set->members[i].definition == definition)
+            return &set->members[i];
     char *name = rs_strdup(set->catalog.definitions[definition].name);
     while (has_member_named(set, name)) {
         char *longer = rs_format("%s:%s", qualifier, name);
         free(name);
         name = longer;
     }
-    *RS_PUSH(set->members, set->member_count) = (struct rs_reported){ definition, name, optional };
+    struct rs_reported *member = RS_PUSH(set->members, set->member_count);
+    *member = (struct rs_reported){ .definition = definition, .name = name };
+    return member;
+}
+
+static void ask_for(struct rs_reported *member, bool always)
+{
+    member->planned = true;
+    member->always |= always;
 }
 
 static void add_origin(struct rs_metric_set *set, size_t origin, const char *qualifier)
 {
     for (size_t i = 0; i < set->catalog.definition_count; i++)
         if (set->catalog.definitions[i].origin == origin && !set->catalog.definitions[i].is_term)
-            add_member(set, i, qualifier, origin == RS_BUILT_IN);
+            ask_for(member_for(set, i, qualifier), origin != RS_BUILT_IN);
 }
 
 /* False if `name` is no built-in group or metric. */
@@ -55,7 +60,7 @@ static bool add_built_in(struct rs_metric_set *set, const char *name)
     else if (rs_catalog_find_metric(&set->catalog, name) != RS_NONE)
         *RS_PUSH(metrics, count) = rs_catalog_find_metric(&set->catalog, name);
     for (size_t i = 0; i < count; i++)
-        add_member(set, metrics[i], "", false);
+        ask_for(member_for(set, metrics[i], ""), true);
     free(metrics);
     return count > 0;
 }
@@ -130,8 +135,10 @@ static bool add_groups(struct rs_metric_set *set, const struct rs_request *reque
                        struct rs_error *err)
 {
     const struct rs_strings *groups = &request->groups;
-    add_member(set, rs_catalog_find_metric(&set->catalog, "cpi"), "", false);
-    add_member(set, rs_catalog_find_metric(&set->catalog, "ipc"), "", false);
+    /* Unless asked for, these have only the counters that are left over: they must not cost a run.
+     */
+    member_for(set, rs_catalog_find_metric(&set->catalog, "cpi"), "")->always = true;
+    member_for(set, rs_catalog_find_metric(&set->catalog, "ipc"), "")->always = true;
     if (groups->count == 0 && request->events.count == 0)
         add_built_in(set, "cpi");
     /* Files come last, so that a built-in name always means the built-in metric. */

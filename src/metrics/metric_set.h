@@ -28,7 +28,8 @@ struct rs_metric_needs {
 typedef bool rs_countable(const char *event, void *context);
 
 /* The events of each requested metric's best formula that is all countable. Where there is none, it
- * lists those that failed in the best formula, so that the record can say why. */
+ * lists those that failed in the best formula, so that the record can say why. cpi and ipc add
+ * nothing unless they were asked for: the scheduler lets their events ride along. */
 void rs_metric_set_needs(const struct rs_metric_set *set, rs_countable *countable, void *context,
                          struct rs_metric_needs *needs);
 void rs_metric_needs_free(struct rs_metric_needs *needs);

@@ -9,8 +9,9 @@ struct rs_metric_set {
     bool smt;
     struct rs_reported {
         size_t definition;
-        char *name;    /* unique in the set */
-        bool optional; /* reported only where its events were counted */
+        char *name;   /* unique in the set */
+        bool always;  /* reported even where its events were not counted */
+        bool planned; /* its events are worth a run */
     } * members;
     size_t member_count;
     struct rs_strings typed_events,

@@ -73,7 +73,7 @@ TEST(metric_file_chooses_among_formulas_and_asks_for_more_events)
                                                     "formula minor-faults\n when whole_cpus\n"
                                                     "formula k * page-faults\n estimate a guess\n");
     char *events = needed_events(fixture);
-    CU_ASSERT_STRING_EQUAL(events, "cycles instructions page-faults cs cpu/event=1,umask=2/");
+    CU_ASSERT_STRING_EQUAL(events, "page-faults cs cpu/event=1,umask=2/");
     free(events);
     fixture_count(fixture, "major-faults 1 minor-faults 2 page-faults 3");
     ASSERT_ESTIMATED(fixture, "m", 21, "a guess");
@@ -128,10 +128,10 @@ TEST(metric_likwid_group_gives_its_metrics)
                                "Busy [s] FIXC1*inverseClock\r\n"
                                "Long bursts  (PMC1-pmc10)/PMC10:EDGEDETECT\r\n"
                                "Rate [M/s] 1.E-06*PMC1/time\r\n"
-                               "Heat [C] TMP0\r\n"
+                               "Heat [C] TMP0\r\nSlip PMC7\r\n"
                                "LONG\r\nNot a metric = ) (\r\n");
     char *events = needed_events(fixture);
-    CU_ASSERT_STRING_EQUAL(events, "cycles instructions CPU_CLK_UNHALTED_CORE UOPS_ISSUED_ANY "
+    CU_ASSERT_STRING_EQUAL(events, "CPU_CLK_UNHALTED_CORE UOPS_ISSUED_ANY "
                                    "UOPS_ISSUED_ANY:EDGEDETECT BR_INST_RETIRED_ALL_BRANCHES");
     free(events);
     fixture_count(fixture, "cycles 6e9 UOPS_ISSUED.ANY 8e6 UOPS_ISSUED.ANY:c1:e1 2e6");
@@ -141,7 +141,8 @@ TEST(metric_likwid_group_gives_its_metrics)
     ASSERT_MEASURED(fixture, "Long bursts", 3);
     ASSERT_MEASURED(fixture, "Rate [M/s]", 2);
     ASSERT_MISSING(fixture, "Heat [C]", "TMP0");
-    CU_ASSERT_EQUAL(rs_metric_count(fixture->binding), 6);
+    ASSERT_MISSING(fixture, "Slip", "names PMC7, which is no event");
+    CU_ASSERT_EQUAL(rs_metric_count(fixture->binding), 7);
     fixture_close(fixture);
 }
 
@@ -182,7 +183,6 @@ TEST(metric_likwid_group_that_is_wrong_is_refused_with_the_place)
 {
     assert_refused("EVENTSET\nPMC0\n", "bad.txt:2: a line of EVENTSET is a counter and an event");
     assert_refused("EVENTSET\nPMC0 A\nPMC0:KERNEL B\n", "bad.txt:3: the counter PMC0");
-    assert_refused("EVENTSET\nPMC0 A\nMETRICS\nRate PMC1/time\n", ":4: PMC1 is not a counter");
     assert_refused("EVENTSET\nPMC0 A\nMETRICS\nRate PMC0 / time\n", ":4: a LIKWID formula must");
     assert_refused("EVENTSET\nPMC0 A\nMETRICS\nRate PMC0 /time\n", ":4: the formula needs");
     assert_refused("EVENTSET\nPMC0 A\nMETRICS\nRate PMC0 +1\n", ":4: a LIKWID formula must");
@@ -227,7 +227,7 @@ TEST(metric_tree_of_a_vendor_file_is_cut_at_the_level_and_holds_per_task)
 {
     struct fixture *fixture = open_vendor("skylakex", "topdown3");
     char *events = needed_events(fixture);
-    CU_ASSERT_STRING_EQUAL(events, "cycles instructions UOPS_RETIRED.RETIRE_SLOTS "
+    CU_ASSERT_STRING_EQUAL(events, "UOPS_RETIRED.RETIRE_SLOTS cycles "
                                    "CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE CPU_CLK_UNHALTED.REF_XCLK");
     free(events);
     fixture_count(fixture, "cycles 1000 instructions 500 UOPS_RETIRED.RETIRE_SLOTS 2000 "

@@ -70,9 +70,9 @@ TEST(metric_needs_are_those_of_the_best_countable_formula)
     test_write_file("mine", "metric m = page-faults / major-faults\n"
                             "formula minor-faults + (cpu-clock if smt else task-clock)\n");
     struct fixture *fixture = fixture_open("generic", RS_SMT_OFF, "mine");
-    assert_needs(fixture, NULL, "cycles instructions page-faults major-faults");
-    assert_needs(fixture, "major", "cycles instructions minor-faults task-clock");
-    assert_needs(fixture, "or-faults", "cycles instructions major-faults");
+    assert_needs(fixture, NULL, "page-faults major-faults");
+    assert_needs(fixture, "major", "minor-faults task-clock");
+    assert_needs(fixture, "or-faults", "major-faults");
     fixture_close(fixture);
 }
 
@@ -108,7 +108,7 @@ TEST(metric_group_that_is_unknown_is_refused_with_the_known_ones)
 TEST(metric_group_that_a_cpu_cannot_give_is_missing_with_the_reason)
 {
     struct fixture *fixture = fixture_open("zen3", RS_SMT_ON, "topdown2 smt");
-    assert_needs(fixture, NULL, "cycles instructions");
+    assert_needs(fixture, NULL, "");
     fixture_count(fixture, "cycles 800 instructions 400");
     ASSERT_MISSING(fixture, "retiring", "from Zen 4 on");
     ASSERT_MISSING(fixture, "core_bound", "from Zen 4 on");
