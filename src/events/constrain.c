@@ -79,13 +79,13 @@ const char *rs_constrain(const struct rs_resolver *resolver, const struct rs_par
     struct rs_field field;
     const uint64_t code =
         rs_cpu_field(cpu, unit, "event", &field) ? rs_field_get(&field, part->config) : 0;
-    uint64_t counters = usable_counters(resolver, part, unit);
+    uint64_t ruled = UINT64_MAX;
     for (size_t i = 0; i < cpu->limit_count; i++) {
         const struct rs_limit *limit = &cpu->limits[i];
         if (!applies(limit, code, part->config) || !rs_starts_with(unit, limit->unit) ||
             (limit->smt_only && !resolver->smt))
             continue;
-        counters &= limit->counters;
+        ruled &= limit->counters;
         constraint->pair |= limit->pair;
         constraint->alone |= limit->alone;
         leader = *limit->leader ? limit->leader : leader;
@@ -95,15 +95,17 @@ const char *rs_constrain(const struct rs_resolver *resolver, const struct rs_par
             add_claim(constraint, owner, limit->claim, rs_field_get(&field, part->config),
                       limit->capacity);
     }
-    if (part->row && part->row->alone) {
-        constraint->alone = true;
-        /* With no register value to share, it shares its run with nothing. */
-        if (!*constraint->claims[0].resource)
-            add_claim(constraint, owner, "alone", part->config[0], 1);
-    }
+    constraint->alone |= part->row && part->row->alone;
+    /* Where no rule names its register, it shares a run only with its own register value. */
+    if (part->row && part->row->alone && !*constraint->claims[0].resource)
+        add_claim(constraint, owner, part->config[1] ? "msr" : "alone",
+                  part->config[part->config[1] ? 1 : 0], 1);
+    /* Where the vendor and the rules have no counter in common, the kernel goes by the rules. */
+    const uint64_t agreed = ruled & usable_counters(resolver, part, unit);
+    const uint64_t counters = agreed ? agreed : ruled;
     char bank[2 * RS_UNIT_NAME_SIZE];
     snprintf(bank, sizeof bank, "%s%s", owner, *box ? "C" : "PMC");
-    add_counters(constraint, bank, counters);
+    add_counters(constraint, bank, *box ? counters : counters & ~part->core->lost_counters);
     return leader;
 }
 
@@ -113,11 +115,11 @@ void rs_constrain_generic(const struct rs_resolver *resolver, const struct rs_co
     const struct rs_cpu *cpu = &core->cpu;
     char bank[RS_WORD_SIZE];
     snprintf(bank, sizeof bank, "%sPMC", core->bank_prefix);
+    const uint64_t counters = cpu->generic_counters
+                                  ? cpu->generic_counters
+                                  : by_smt(resolver, cpu->counters, cpu->counters_smt_off);
     if (type == PERF_TYPE_BREAKPOINT)
         add_choice(constraint, "BP", "[0-3]");
     else if (type != PERF_TYPE_SOFTWARE)
-        add_counters(constraint, bank,
-                     cpu->generic_counters
-                         ? cpu->generic_counters
-                         : by_smt(resolver, cpu->counters, cpu->counters_smt_off));
+        add_counters(constraint, bank, counters & ~core->lost_counters);
 }

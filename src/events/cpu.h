@@ -18,7 +18,7 @@ struct rs_unit {
     bool per_thread;
 };
 
-struct rs_term {
+struct rs_unit_term {
     char unit[RS_UNIT_NAME_SIZE], name[RS_WORD_SIZE];
     struct rs_field field;
 };
@@ -49,7 +49,7 @@ struct rs_cpu {
     uint64_t generic_counters; /* that fit whatever code the kernel picks for a generic name */
 
     struct rs_unit *units;
-    struct rs_term *terms;
+    struct rs_unit_term *terms;
     struct rs_limit *limits;
     size_t unit_count, term_count, limit_count;
     struct rs_event_list events;

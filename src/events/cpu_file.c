@@ -191,7 +191,7 @@ static bool read_terms(struct rs_cpu *cpu, char **rest, struct rs_error *err)
     const char *unit = strtok_r(NULL, blanks, rest);
     bool ok = unit || rs_refuse(err, "terms need a unit");
     for (struct attribute a; ok && next_attribute(rest, &a);) {
-        struct rs_term *term = RS_PUSH(cpu->terms, cpu->term_count);
+        struct rs_unit_term *term = RS_PUSH(cpu->terms, cpu->term_count);
         ok = COPY(term->unit, unit, err) && COPY(term->name, a.key, err) &&
              (rs_field_parse(a.value, &term->field) ||
               rs_refuse(err, "'%s' is not a field such as config:0-7", a.value));

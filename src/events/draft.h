@@ -12,7 +12,8 @@ struct rs_core {
     struct rs_cpu cpu;
     char pmu[RS_UNIT_NAME_SIZE];
     uint32_t type;
-    char bank_prefix[2]; /* keeps a hybrid CPU's banks apart */
+    char bank_prefix[2];    /* keeps a hybrid CPU's banks apart */
+    uint64_t lost_counters; /* that the kernel keeps from everyone */
     struct rs_event_list vendor_events;
 };
 
@@ -81,6 +82,9 @@ bool rs_apply_modifiers(const struct rs_resolver *resolver, const char *list,
 /* terms.c */
 bool rs_draft_terms(struct rs_resolver *resolver, const char *name, struct rs_draft *draft,
                     struct rs_error *err);
+/* An event that the kernel names in a core PMU's folder, written without the PMU. */
+enum rs_match rs_draft_core_alias(const struct rs_resolver *resolver, const char *name,
+                                  struct rs_draft *draft, struct rs_error *err);
 bool rs_draft_set(const struct rs_resolver *resolver, const char *term, uint64_t value,
                   struct rs_draft *draft, struct rs_error *err);
 

@@ -162,6 +162,9 @@ static void encode_in_thread(const struct rs_resolver *resolver, struct rs_draft
     }
     event->identity = thread_identity(resolver, draft);
     event->perf_name = thread_perf_name(resolver, draft);
+    if (strcmp(draft->unit, RS_CORE_UNIT) == 0 && draft->part_count < resolver->core_count &&
+        !draft->names_pmu)
+        event->caveat = rs_format("counted only while on the cores of %s", event->encodings->pmu);
 }
 
 static void list_boxes(const struct rs_resolver *resolver, const char *name,

@@ -6,16 +6,16 @@
 
 #include "util/memory.h"
 
-static int fold(char letter)
+char rs_fold_event_letter(char letter)
 {
-    return letter == '.' || letter == ':' ? '_' : toupper((unsigned char)letter);
+    return (char)(letter == '.' || letter == ':' ? '_' : toupper((unsigned char)letter));
 }
 
 int rs_compare_event_names(const char *a, const char *b)
 {
-    for (; *a && (*a == *b || fold(*a) == fold(*b)); a++, b++) {
+    for (; *a && (*a == *b || rs_fold_event_letter(*a) == rs_fold_event_letter(*b)); a++, b++) {
     }
-    return fold(*a) - fold(*b);
+    return rs_fold_event_letter(*a) - rs_fold_event_letter(*b);
 }
 
 struct rs_row *rs_event_list_add(struct rs_event_list *list, const char *name)

@@ -29,7 +29,8 @@ struct rs_event_list {
     size_t name_count;
 };
 
-/* Orders names without regard to letter case, taking '.', ':' and '_' for one character. */
+/* Names are compared without regard to letter case, and with '.', ':' and '_' as one character. */
+char rs_fold_event_letter(char letter);
 int rs_compare_event_names(const char *a, const char *b);
 
 /* The row is valid until the next is added. */

@@ -98,6 +98,14 @@ void rs_host_core_pmus(struct rs_strings *pmus)
     rs_strings_free(&all);
 }
 
+uint64_t rs_host_lost_counters(const char *pmu)
+{
+    /* On the Skylake family, working TSX transactions cost counter 3. */
+    uint64_t allowed;
+    const bool affected = rs_read_u64(&allowed, DEVICES "/%s/allow_tsx_force_abort", root(), pmu);
+    return affected && !allowed ? 1 << 3 : 0;
+}
+
 size_t rs_unit_name_length(const char *pmu)
 {
     const char *last = strrchr(pmu, '_');

@@ -18,6 +18,9 @@ void rs_host_core_pmus(struct rs_strings *pmus);
 /* The PMU called `unit`, or else those called UNIT_N. */
 void rs_host_boxes(const char *unit, struct rs_strings *pmus);
 
+/* The programmable counters that a workaround in the kernel takes away. */
+uint64_t rs_host_lost_counters(const char *pmu);
+
 /* The length of "uncore_imc" in "uncore_imc_3"; the whole length if no number follows. */
 size_t rs_unit_name_length(const char *pmu);
 #endif

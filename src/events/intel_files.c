@@ -195,6 +195,20 @@ static bool read_file(struct rs_core *core, const char *path, bool matrix, struc
     return ok;
 }
 
+/* Intel's metrics name the PERF_METRICS fields, which its event files leave out. A CPU with no
+ * table of its own gets those that its other events imply. */
+static bool add_topdown_fields(struct rs_core *core, struct rs_error *err)
+{
+    if (rs_event_list_find(&core->cpu.events, "slots") ||
+        !rs_event_list_find(&core->vendor_events, "TOPDOWN.SLOTS"))
+        return true;
+    const bool level2 = rs_event_list_find(&core->vendor_events, "TOPDOWN.MEMORY_BOUND_SLOTS");
+    const bool ok = rs_cpu_read_file(
+        &core->cpu, level2 ? "common/events-intel-slots2" : "common/events-intel-slots", err);
+    rs_event_list_index(&core->cpu.events);
+    return ok;
+}
+
 static bool read_core_files(const char *folder, struct rs_core *core, bool with_uncore,
                             struct rs_error *err)
 {
@@ -204,14 +218,13 @@ static bool read_core_files(const char *folder, struct rs_core *core, bool with_
         char *path = NULL;
         if (with_uncore || !rs_starts_with(kinds[i], "uncore"))
             ok = find_file(folder, &core->cpu, kinds[i], &path, err);
-        /* A checkout may hold only some of the files that its map names. */
-        if (path && access(path, F_OK) == 0)
+        /* Of the files that its map names, a checkout needs only the core's. */
+        if (path && (i == 0 || access(path, F_OK) == 0))
             ok = read_file(core, path, strcmp(kinds[i], "offcore") == 0, err);
         free(path);
     }
-    if (ok)
-        rs_event_list_index(&core->vendor_events);
-    return ok;
+    rs_event_list_index(&core->vendor_events);
+    return ok && add_topdown_fields(core, err);
 }
 
 bool rs_read_vendor_events(struct rs_resolver *resolver, struct rs_error *err)

@@ -65,6 +65,8 @@ static bool draft_on_pmu_type(const struct rs_resolver *resolver, uint32_t wante
 static bool draft_attr(struct rs_resolver *resolver, const pfm_pmu_info_t *pmu,
                        const struct perf_event_attr *attr, struct rs_draft *draft)
 {
+    if (pmu->type != PFM_PMU_TYPE_UNCORE && attr->exclude_user && attr->exclude_kernel)
+        return false;
     if (pmu->type == PFM_PMU_TYPE_UNCORE) {
         if (!draft_on_pmu_type(resolver, attr->type, attr->config, draft))
             return false;

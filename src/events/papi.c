@@ -144,7 +144,8 @@ enum rs_match rs_papi_preset(struct rs_resolver *resolver, const char *name,
             return RS_NO_MATCH;
     }
     if (resolver->is_host && !resolver->has_pmu)
-        return rs_match_if(rs_fail(err, "this machine has no hardware counters"));
+        return rs_match_if(
+            rs_fail(err, "this machine exposes no hardware counters (usual in virtual machines)"));
     PAPI_event_info_t info;
     if (can_ask && PAPI_get_event_info(code, &info) == PAPI_OK && info.count > 0)
         return rs_match_if(add_natives(resolver, &info, name + length, out, err));

@@ -41,6 +41,7 @@ static bool detect_host(struct rs_resolver *resolver, struct rs_error *err)
         core->type = PERF_TYPE_RAW;
         rs_host_pmu_type(core->pmu, &core->type);
         core->bank_prefix[0] = "\0EFG"[i];
+        core->lost_counters = rs_host_lost_counters(core->pmu);
     }
     rs_strings_free(&pmus);
     return ok;
@@ -176,8 +177,6 @@ static const char *find_in_other_tables(struct rs_resolver *resolver, const char
 
 static bool libpfm_has_it_elsewhere(struct rs_resolver *resolver, const char *name)
 {
-    if (strstr(name, "::"))
-        return rs_libpfm_knows(name);
     struct rs_strings pmus = { 0 };
     rs_libpfm_pmus(&pmus);
     bool found = false;
@@ -195,7 +194,11 @@ static bool explain_absence(struct rs_resolver *resolver, const char *name, stru
     const char *cpu = rs_resolver_cpu(resolver);
     const bool vendor_may_help =
         !resolver->vendor_dir && strcmp(resolver->cores[0].cpu.vendor, "intel") == 0;
-    if (strncasecmp(name, "papi", 4) != 0 &&
+    const bool is_papi = strncasecmp(name, "papi", 4) == 0, has_prefix = strstr(name, "::");
+    if (!is_papi && has_prefix && rs_libpfm_knows(name))
+        return rs_fail(err, "libpfm4 has it on a PMU that %s lacks",
+                       resolver->is_host ? "this machine" : cpu);
+    if (!is_papi && !has_prefix &&
         (find_in_other_tables(resolver, name) || libpfm_has_it_elsewhere(resolver, name)))
         return rs_fail(err, "it is an event of other CPUs, and not known on %s%s",
                        strcmp(cpu, RS_GENERIC_CPU) == 0 ? "this one" : cpu,

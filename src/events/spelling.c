@@ -72,6 +72,13 @@ static enum rs_match from_vendor(struct rs_resolver *resolver, const char *pmu, 
     return draft_rows(resolver, name, draft) ? RS_MATCH : RS_NO_MATCH;
 }
 
+static enum rs_match from_sysfs(struct rs_resolver *resolver, const char *pmu, const char *name,
+                                struct rs_draft *draft, struct rs_error *err)
+{
+    (void)pmu;
+    return rs_draft_core_alias(resolver, name, draft, err);
+}
+
 static enum rs_match from_libpfm(struct rs_resolver *resolver, const char *pmu, const char *name,
                                  struct rs_draft *draft, struct rs_error *err)
 {
@@ -137,6 +144,8 @@ enum rs_match rs_draft_name(struct rs_resolver *resolver, const char *name, stru
     enum rs_match match = with_modifiers(from_tables, resolver, "", name, draft, err);
     if (match == RS_NO_MATCH)
         match = with_modifiers(from_vendor, resolver, "", name, draft, err);
+    if (match == RS_NO_MATCH)
+        match = with_modifiers(from_sysfs, resolver, "", name, draft, err);
     if (match == RS_NO_MATCH && length)
         match = rs_draft_libpfm_name(resolver, own_pmu, name, draft, err);
     if (match == RS_NO_MATCH)

@@ -110,19 +110,45 @@ static enum rs_match take_known(struct rs_resolver *resolver, const char *name,
     return RS_MATCH;
 }
 
+/* Each kind of core defines an alias in its own way, and the draft keeps those that have it. */
+static enum rs_match take_alias(const struct rs_resolver *resolver, const char *name,
+                                struct rs_draft *draft, struct rs_error *err)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < draft->part_count; i++) {
+        struct rs_draft one = *draft;
+        one.parts[0] = draft->parts[i];
+        one.part_count = 1;
+        char alias[256];
+        if (!read_pmu_file(resolver, one.unit, one.parts, "events", name, alias, sizeof alias))
+            continue;
+        if (!set_all(resolver, alias, &one, err))
+            return RS_FAILED;
+        draft->parts[kept++] = one.parts[0];
+    }
+    if (!kept)
+        return RS_NO_MATCH;
+    draft->part_count = kept;
+    return RS_MATCH;
+}
+
+enum rs_match rs_draft_core_alias(const struct rs_resolver *resolver, const char *name,
+                                  struct rs_draft *draft, struct rs_error *err)
+{
+    rs_draft_start(resolver, RS_CORE_UNIT, PERF_TYPE_RAW, 0, draft);
+    return strchr(name, '.') ? RS_NO_MATCH : take_alias(resolver, name, draft, err);
+}
+
 static bool set_term_or_alias(struct rs_resolver *resolver, char *word, struct rs_draft *draft,
                               struct rs_error *err)
 {
     struct rs_field field;
     if (strchr(word, '=') || find_field(resolver, draft->unit, draft->parts, word, &field))
         return set_one(resolver, word, draft, err);
-    const enum rs_match match = take_known(resolver, word, draft, err);
-    if (match != RS_NO_MATCH)
-        return match == RS_MATCH;
-    char alias[256];
-    if (read_pmu_file(resolver, draft->unit, draft->parts, "events", word, alias, sizeof alias))
-        return set_all(resolver, alias, draft, err);
-    return set_one(resolver, word, draft, err);
+    enum rs_match match = take_known(resolver, word, draft, err);
+    if (match == RS_NO_MATCH)
+        match = take_alias(resolver, word, draft, err);
+    return match == RS_NO_MATCH ? set_one(resolver, word, draft, err) : match == RS_MATCH;
 }
 
 static bool pmu_exists(const struct rs_resolver *resolver, const char *pmu)

@@ -1,0 +1,239 @@
+/* list.c - `rankstat list`: the events, groups, metrics and CPUs that can be asked for. */
+#include "cli/list.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "events/cpu.h"
+#include "metrics/metric_set.h"
+#include "util/memory.h"
+
+enum topic { EVENTS, GROUPS, METRICS, CPUS };
+static const char *const topics[] = { "events", "groups", "metrics", "cpus", NULL };
+enum { MAX_NAME_COLUMN = 48 };
+
+struct listing {
+    struct rs_target target;
+    int topic, as_json;
+    bool all;
+    const char *pattern;
+    struct rs_resolver *resolver;
+    json_t *entries;
+    json_t *causes; /* why each event that a formula wanted cannot be counted */
+};
+
+static bool parse(int argc, char **argv, struct listing *listing, struct rs_error *err)
+{
+    enum { OPTION_CPU = 256, OPTION_SMT, OPTION_VENDOR_DIR, OPTION_FORMAT, OPTION_ALL };
+    static const struct option known[] = {
+        { "cpu", required_argument, NULL, OPTION_CPU },
+        { "smt", required_argument, NULL, OPTION_SMT },
+        { "vendor-dir", required_argument, NULL, OPTION_VENDOR_DIR },
+        { "format", required_argument, NULL, OPTION_FORMAT },
+        { "all", no_argument, NULL, OPTION_ALL },
+        { 0 },
+    };
+    static const char *const states[] = { "off", "on", NULL };
+    static const char *const formats[] = { "text", "json", NULL };
+    listing->target.vendor_dir = getenv("RANKSTAT_VENDOR_DIR");
+    bool ok = true;
+    for (int found, smt = 0; ok && (found = rs_cli_option(argc, argv, "", known, err)) > 0;) {
+        if (found == OPTION_CPU) {
+            listing->target.cpu = optarg;
+        } else if (found == OPTION_SMT) {
+            ok = rs_cli_choose("--smt", optarg, states, &smt, err);
+            listing->target.smt = smt ? RS_SMT_ON : RS_SMT_OFF;
+        } else if (found == OPTION_VENDOR_DIR) {
+            listing->target.vendor_dir = optarg;
+        } else if (found == OPTION_FORMAT) {
+            ok = rs_cli_choose("--format", optarg, formats, &listing->as_json, err);
+        } else {
+            ok = listing->all = found == OPTION_ALL;
+        }
+    }
+    if (!ok)
+        return false;
+    if (listing->target.vendor_dir && !*listing->target.vendor_dir)
+        listing->target.vendor_dir = NULL;
+    if (optind == argc || argc - optind > 2)
+        return rs_refuse(err, "usage: rankstat list events|groups|metrics|cpus [PATTERN]");
+    listing->pattern = argv[optind + 1];
+    return rs_cli_choose("list", argv[optind], topics, &listing->topic, err);
+}
+
+static bool list_cpus(const struct listing *listing, struct rs_error *err)
+{
+    struct rs_strings names = { 0 };
+    bool ok = rs_cpu_names(&names, err);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        struct rs_cpu cpu;
+        ok = rs_cpu_describe(names.items[i], &cpu, err);
+        if (ok && (rs_list_matches(listing->pattern, cpu.name) ||
+                   rs_list_matches(listing->pattern, cpu.title)))
+            json_array_append_new(listing->entries,
+                                  json_pack("{ss ss}", "name", cpu.name, "meaning", cpu.title));
+        rs_cpu_free(&cpu);
+    }
+    rs_strings_free(&names);
+    return ok;
+}
+
+static const char *text_of(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static bool is_countable(const char *event, void *context)
+{
+    const struct listing *listing = context;
+    struct rs_error cause;
+    if (rs_list_countable(listing->resolver, !listing->target.cpu, event, &cause))
+        return true;
+    json_object_set_new(listing->causes, event, json_string(cause.message));
+    return false;
+}
+
+/* Where an event is to blame, the reason starts with its name. */
+static json_t *with_cause(const struct listing *listing, const char *why_not)
+{
+    if (!why_not)
+        return json_null();
+    char *event = rs_format("%.*s", (int)strcspn(why_not, " "), why_not);
+    const char *cause = text_of(listing->causes, event);
+    free(event);
+    return json_sprintf("%s%s%s", why_not, *cause ? ": " : "", cause);
+}
+
+static bool list_formulas(struct listing *listing, struct rs_error *err)
+{
+    struct rs_metric_listing found;
+    if (!rs_metric_list(listing->resolver, listing->target.vendor_dir, is_countable, listing,
+                        &found, err))
+        return false;
+    const bool groups = listing->topic == GROUPS;
+    for (size_t i = 0; i < (groups ? found.group_count : found.metric_count); i++) {
+        const struct rs_listed *entry = groups ? &found.groups[i] : &found.metrics[i];
+        if (rs_list_matches(listing->pattern, entry->name))
+            json_array_append_new(listing->entries,
+                                  json_pack("{ss ss ss* sb so}", "name", entry->name, "meaning",
+                                            entry->meaning, "unit", groups ? NULL : entry->unit,
+                                            "countable", entry->countable, "why_not",
+                                            with_cause(listing, entry->why_not)));
+    }
+    rs_metric_listing_free(&found);
+    return true;
+}
+
+static void print_terms(const json_t *terms)
+{
+    for (size_t i = 0; i < json_array_size(terms); i++) {
+        const json_t *term = json_array_get(terms, i);
+        const json_t *encodings = json_object_get(term, "encodings");
+        const double factor = json_real_value(json_object_get(term, "factor"));
+        const char *counters = text_of(json_array_get(encodings, 0), "counters");
+        printf("%s", i ? " + " : "");
+        if (factor != 1)
+            printf("%g * ", factor);
+        printf("%s%s%s", text_of(term, "identity"), *counters ? " on " : "", counters);
+        if (json_array_size(encodings) > 1)
+            printf(" and %zu more PMUs", json_array_size(encodings) - 1);
+    }
+}
+
+static void print_entry(const struct listing *listing, const json_t *entry, int width)
+{
+    const char *name = text_of(entry, "name"), *why_not = text_of(entry, "why_not");
+    printf("  %-*s  %s", width, name, text_of(entry, "meaning"));
+    print_terms(json_object_get(entry, "terms"));
+    if (listing->topic == CPUS && strcmp(name, rs_resolver_cpu(listing->resolver)) == 0)
+        printf(listing->target.cpu ? "  <- chosen" : "  <- this machine");
+    printf(*why_not ? "  [n/a: %s]\n" : "%s\n", why_not);
+}
+
+/* Hundreds of events can be missing for one reason, which is then said once. */
+static void print_text(const struct listing *listing)
+{
+    const bool all = listing->all || listing->pattern || listing->topic != EVENTS;
+    json_t *hidden = json_object(), *entry, *count;
+    size_t i, width = 0;
+    json_array_foreach(listing->entries, i, entry)
+    {
+        const size_t length = strlen(text_of(entry, "name"));
+        if (length > width && length <= MAX_NAME_COLUMN && (all || !*text_of(entry, "why_not")))
+            width = length;
+    }
+    if (listing->topic != CPUS)
+        printf("The %s of %s%s, SMT %s:\n", topics[listing->topic],
+               listing->target.cpu ? "" : "this machine, ", rs_resolver_cpu(listing->resolver),
+               rs_resolver_smt(listing->resolver) ? "on" : "off");
+    json_array_foreach(listing->entries, i, entry)
+    {
+        const char *why_not = text_of(entry, "why_not");
+        if (all || !*why_not)
+            print_entry(listing, entry, (int)width);
+        else
+            json_object_set_new(
+                hidden, why_not,
+                json_integer(json_integer_value(json_object_get(hidden, why_not)) + 1));
+    }
+    if (json_array_size(listing->entries) == 0)
+        puts("  (none)");
+    if (json_object_size(hidden))
+        puts("\nLeft out, since they cannot be counted (--all shows them):");
+    const char *reason;
+    json_object_foreach(hidden, reason, count)
+        printf("  %5d  %s\n", (int)json_integer_value(count), reason);
+    json_decref(hidden);
+}
+
+static void print_json(const struct listing *listing)
+{
+    json_t *root =
+        json_pack("{ss ss sb sb sO}", "cpu", rs_resolver_cpu(listing->resolver), "cpu_id",
+                  rs_resolver_cpu_id(listing->resolver), "smt", rs_resolver_smt(listing->resolver),
+                  "tried", !listing->target.cpu, topics[listing->topic], listing->entries);
+    json_dumpf(root, stdout, JSON_INDENT(2));
+    putchar('\n');
+    json_decref(root);
+}
+
+static bool collect(struct listing *listing, struct rs_error *err)
+{
+    if (listing->topic == EVENTS)
+        return rs_list_events(listing->resolver, !listing->target.cpu, listing->pattern,
+                              listing->entries, err);
+    return listing->topic == CPUS ? list_cpus(listing, err) : list_formulas(listing, err);
+}
+
+static int list_main(int argc, char **argv)
+{
+    struct listing listing = { .entries = json_array(), .causes = json_object() };
+    struct rs_error err;
+    bool ok = parse(argc, argv, &listing, &err) &&
+              rs_resolver_open(&listing.target, &listing.resolver, &err) && collect(&listing, &err);
+    if (ok) {
+        (listing.as_json ? print_json : print_text)(&listing);
+        ok = rs_cli_close_output(stdout, NULL, &err);
+    }
+    json_decref(listing.entries);
+    json_decref(listing.causes);
+    rs_resolver_close(listing.resolver);
+    return ok ? EXIT_SUCCESS : rs_cli_fail(&err);
+}
+
+const struct rs_command rs_command_list = {
+    .name = "list",
+    .summary = "show the events, groups, metrics or CPUs that can be asked for",
+    .help = "Usage: rankstat list events|groups|metrics|cpus [PATTERN] [OPTIONS]\n"
+            "Tries each event on this machine's kernel, and says why one cannot be counted.\n"
+            "PATTERN is a part of a name, a shell pattern, or any spelling of one event.\n"
+            "\n"
+            "      --all             also list each event that cannot be counted\n"
+            "      --cpu NAME        list what this CPU has, and try nothing\n"
+            "      --smt on|off      whether that CPU runs two threads a core\n"
+            "      --vendor-dir DIR  a checkout of Intel's perfmon files\n"
+            "      --format FORMAT   text or json\n",
+    .main = list_main,
+};
