@@ -181,7 +181,10 @@ static bool replace_name(struct reader *reader, char **name, struct rs_error *er
     bool ok = term != NULL;
     if (ok && !term->is_term) {
         term->is_term = true;
-        term->missing = rs_format("its formula names%s, which is no event of its group", term_name);
+        term->missing =
+            strcasecmp(term_name, " num_numadomains") == 0
+                ? rs_strdup("it needs the number of NUMA domains, which formulas are not given")
+                : rs_format("its formula names%s, which is no event of its group", term_name);
         ok = !formula || rs_definition_add_formula(term, formula, RS_HYPHENS_SUBTRACT, err);
     }
     free(formula);
@@ -215,32 +218,46 @@ static struct rs_definition *define_metric(struct reader *reader, const char *na
     return metric;
 }
 
-static bool ends_in_counter(const struct reader *reader, const char *text)
+static char *start_of_word(const char *text, char *end)
 {
-    const char *word = text + strlen(text);
-    while (word > text && isalnum((unsigned char)word[-1]))
-        word--;
-    return find_counter(reader, word) != NULL;
+    while (end > text && !isspace((unsigned char)end[-1]))
+        end--;
+    return end;
+}
+
+/* LIKWID takes the last word. Where a formula was typed with spaces, operators join its words. */
+static char *start_of_formula(const struct reader *reader, char *text)
+{
+    char *start = start_of_word(text, text + strlen(text));
+    while (start > text) {
+        char *end = start;
+        while (end > text && isspace((unsigned char)end[-1]))
+            end--;
+        char *previous = start_of_word(text, end);
+        char *word = rs_format("%.*s", (int)(end - previous), previous);
+        /* "Port 5 -PMC0" is a name and a negative value. */
+        const bool subtracts =
+            *start == '-' && (isspace((unsigned char)start[1]) || strpbrk(word, "+*/") ||
+                              find_counter(reader, word));
+        free(word);
+        if (!subtracts && !strchr("+*/^),", *start) && !strchr("+-*/^(,", end[-1]))
+            break;
+        start = previous;
+    }
+    return start;
 }
 
 /* NAME WITH SPACES [UNIT] FORMULA */
 static bool read_metric(struct reader *reader, char *text, struct rs_error *err)
 {
-    char *last_word = text + strlen(text);
-    while (last_word > text && !isspace((unsigned char)last_word[-1]))
-        last_word--;
-    if (last_word == text)
+    char *formula = start_of_formula(reader, text);
+    if (formula == text)
         return rs_refuse(err, "a line of METRICS is a name and a formula: CPI FIXC1/FIXC0");
-    last_word[-1] = '\0';
+    formula[-1] = '\0';
     const char *name = rs_trim(text);
-    /* LIKWID would take the last word for the whole formula. */
-    const size_t length = strlen(name);
-    if ((length > 1 && strchr("+-*/(", name[length - 1])) ||
-        (strchr("+-", *last_word) && ends_in_counter(reader, name)))
-        return rs_refuse(err, "a LIKWID formula must have no spaces in it");
     struct rs_variant variant = { .ruled_out[true] = { reader->needs_smt_off,
                                                        reader->needs_smt_off } };
-    if (!rs_formula_parse(last_word, RS_HYPHENS_SUBTRACT, &variant.formula, err))
+    if (!rs_formula_parse(formula, RS_HYPHENS_SUBTRACT, &variant.formula, err))
         return false;
     for (size_t i = 0; i < reader->counter_count; i++)
         reader->counters[i].used = false;

@@ -146,6 +146,19 @@ TEST(metric_likwid_group_gives_its_metrics)
     fixture_close(fixture);
 }
 
+TEST(metric_likwid_formula_may_be_typed_with_spaces)
+{
+    struct fixture *fixture = open_group("generic", "EVENTSET\nPMC0 cycles\nMETRICS\n"
+                                                    "A b ( PMC0 - 2 ) / max(1, 4)\n"
+                                                    "C PMC0 -1\nPort 5 -PMC0\nIn - out 2* PMC0\n");
+    fixture_count(fixture, "cycles 10");
+    ASSERT_MEASURED(fixture, "A b", 2);
+    ASSERT_MEASURED(fixture, "C", 9);
+    ASSERT_MEASURED(fixture, "Port 5", -10);
+    ASSERT_MEASURED(fixture, "In - out", 20);
+    fixture_close(fixture);
+}
+
 TEST(metric_likwid_boxes_add_up_to_the_socket_once)
 {
     struct fixture *fixture = open_group("skylakex", "EVENTSET\nMBOX0C0 CAS_COUNT_RD\n"
@@ -183,9 +196,6 @@ TEST(metric_likwid_group_that_is_wrong_is_refused_with_the_place)
 {
     assert_refused("EVENTSET\nPMC0\n", "bad.txt:2: a line of EVENTSET is a counter and an event");
     assert_refused("EVENTSET\nPMC0 A\nPMC0:KERNEL B\n", "bad.txt:3: the counter PMC0");
-    assert_refused("EVENTSET\nPMC0 A\nMETRICS\nRate PMC0 / time\n", ":4: a LIKWID formula must");
-    assert_refused("EVENTSET\nPMC0 A\nMETRICS\nRate PMC0 /time\n", ":4: the formula needs");
-    assert_refused("EVENTSET\nPMC0 A\nMETRICS\nRate PMC0 +1\n", ":4: a LIKWID formula must");
     assert_refused("EVENTSET\nPMC0 A\nMETRICS\nRate 0,5*PMC0\n", ":4: the formula needs");
     assert_refused("EVENTSET\nPMC0 A\nMETRICS\nPMC0\n", ":4: a line of METRICS is a name");
 }
