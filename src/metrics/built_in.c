@@ -4,17 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "metrics/readers.h"
 #include "util/install.h"
 #include "util/memory.h"
-
-bool rs_is_file(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
-}
 
 static bool read_configs(struct rs_catalog *catalog, const char *cpu, struct rs_error *err)
 {

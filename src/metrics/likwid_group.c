@@ -6,7 +6,6 @@
 #include <strings.h>
 
 #include "metrics/readers.h"
-#include "util/lines.h"
 #include "util/memory.h"
 
 enum section { PROSE, EVENTSET, METRICS, REQUIRE_NOHT, NO_SECTION };
@@ -48,8 +47,10 @@ static enum section section_started_by(const char *text)
 
 static bool stop_at_eventset(struct rs_line *line, void *found, struct rs_error *err)
 {
-    *(bool *)found = section_started_by(rs_trim(line->text)) == EVENTSET;
-    return (!*(bool *)found && line->number < RS_MAX_GROUP_LINES) || rs_fail(err, "read enough");
+    if (!rs_tidy_group_line(line, err))
+        return false;
+    *(bool *)found = section_started_by(line->text) == EVENTSET;
+    return !*(bool *)found || rs_fail(err, "read enough");
 }
 
 bool rs_is_likwid_group(const char *path)
@@ -279,9 +280,9 @@ static bool read_metric(struct reader *reader, char *text, struct rs_error *err)
 static bool read_line(struct rs_line *line, void *context, struct rs_error *err)
 {
     struct reader *reader = context;
-    if (line->number > RS_MAX_GROUP_LINES)
-        return rs_refuse(err, "a group file may have at most %d lines", RS_MAX_GROUP_LINES);
-    char *text = rs_trim(line->text);
+    if (!rs_tidy_group_line(line, err))
+        return false;
+    char *text = line->text;
     if (!*text || *text == '#')
         return true;
     const enum section started = section_started_by(text);
@@ -306,6 +307,7 @@ bool rs_read_likwid_group(struct rs_catalog *catalog, const char *path, size_t o
             rs_strings_add(&catalog->asked_events, event);
         free(event);
     }
+    /* Only now: a counter's event depends on its peers. */
     for (size_t i = 0; i < reader.counter_count; i++) {
         free(reader.counters[i].name);
         free(reader.counters[i].event);

@@ -5,7 +5,6 @@
 #include <strings.h>
 
 #include "metrics/readers.h"
-#include "util/lines.h"
 #include "util/memory.h"
 
 enum { MAX_DEPTH = 5, MAX_FILES = 32 };
@@ -265,8 +264,8 @@ static void cut_comment(char *text)
 static bool read_line(struct rs_line *line, void *context, struct rs_error *err)
 {
     struct reader *reader = context;
-    if (line->number > RS_MAX_GROUP_LINES)
-        return rs_refuse(err, "a group file may have at most %d lines", RS_MAX_GROUP_LINES);
+    if (!rs_tidy_group_line(line, err))
+        return false;
     cut_comment(line->text);
     char *joined =
         rs_format("%s%s", reader->continued ? reader->continued : "", rs_trim(line->text));

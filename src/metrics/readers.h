@@ -4,10 +4,11 @@
 #include "events/resolver.h"
 #include "metrics/catalog.h"
 #include "record/request.h"
-
-enum { RS_MAX_GROUP_LINES = 10000 };
+#include "util/lines.h"
 
 bool rs_is_file(const char *path);
+/* Trims the line, or refuses a file that has too many. */
+bool rs_tidy_group_line(struct rs_line *line, struct rs_error *err);
 
 /* configs/, and Intel's file if the request needs it. Then `cpi` and `ipc` are defined. */
 bool rs_read_built_in(struct rs_catalog *catalog, const struct rs_resolver *resolver,

@@ -39,7 +39,8 @@ TEST(metric_file_reads_alike_however_it_was_typed)
         "metric fault_cost = cpi * instructions / faults\n"
         "    unit cycles\n",
         "\xef\xbb\xbfMy fault metrics\r\n\r\n# a comment\r\n"
-        "METRIC fault_cost  # another\r\n\r\n"
+        "METRIC\xc2\xa0"
+        "fault_cost  # another\r\n\r\n"
         "\tUnit: cycles \r\n"
         "\tFormula = CPI * Instructions \\\r\n / FAULTS\r\n"
         "Term\tfaults=Minor-Faults + {major-faults}",
@@ -98,6 +99,24 @@ TEST(metric_file_that_is_wrong_is_refused_with_the_place)
     assert_refused("metric a = 1 \\\n", "ends in a backslash");
     assert_refused("include bad.txt\n", "include itself");
     assert_refused("include absent\n", "cannot open");
+}
+
+static void assert_too_many(const char *line_start, const char *reason)
+{
+    FILE *file = fopen("bad.txt", "w");
+    REQUIRE(file);
+    for (int i = 0; i < 50000; i++)
+        fprintf(file, "%s%d\n", line_start, i);
+    fclose(file);
+    struct rs_error err;
+    REQUIRE(!fixture_try((struct rs_target){ .cpu = "generic" }, "bad.txt", &err));
+    ASSERT_CONTAINS(err.message, reason);
+}
+
+TEST(metric_file_past_a_limit_is_refused)
+{
+    assert_too_many("metric m", "at most 2048 metrics");
+    assert_too_many("# ", "at most 10000 lines");
 }
 
 TEST(metric_file_with_a_misspelt_event_fails_the_check)

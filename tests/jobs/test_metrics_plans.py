@@ -1,0 +1,52 @@
+"""Every built-in metric, Intel's trees and LIKWID's groups can be planned."""
+import json
+from pathlib import Path
+
+import pytest
+
+from support import DATA, rankstat, shared
+
+CPUS = sorted(path.parent.name for path in DATA.glob("configs/*/metrics.txt")
+              if path.parent.name != "common")
+LIKWID_GROUPS = Path("/usr/share/likwid/perfgroups")
+
+
+def plan(cpu, groups, *options):
+    return json.loads(rankstat("plan", "--cpu", cpu, "-g", groups, "--format", "json",
+                               *options).stdout)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_every_formula_plans(cpu):
+    for smt in ("on", "off"):
+        planned = plan(cpu, "all", "--smt", smt)
+        assert planned["optimal"] and not planned["missing"]
+
+
+@pytest.mark.parametrize("cpu", ["skylakex", "icelakex", "sapphirerapids", "zen4", "neoverse-v2"])
+def test_level_1_takes_one_run(cpu):
+    smt = "off" if cpu in ("skylakex", "neoverse-v2") else "on"
+    assert len(plan(cpu, "topdown1", "--smt", smt)["runs"]) == 1
+
+
+@pytest.mark.parametrize("cpu, most_runs", [("sapphirerapids", 9), ("icelakex", 8)])
+def test_intels_whole_level_3_takes_few_runs(cpu, most_runs):
+    planned = plan(cpu, "topdown3", "--smt", "on", "--vendor-dir", shared("vendor/intel"))
+    assert len({event["name"] for run in planned["runs"] for event in run["events"]}) > 46
+    assert len(planned["runs"]) <= most_runs and not planned["missing"]
+
+
+@pytest.mark.parametrize("cpu", ["haswellx", "broadwellx", "skylakex", "cascadelakex", "icelakex",
+                                 "sapphirerapids", "emeraldrapids", "graniterapids", "alderlake-p"])
+def test_intels_whole_tree_plans(cpu):
+    planned = plan(cpu, "topdown6", "--smt", "on", "--vendor-dir", shared("vendor/intel"))
+    assert len(planned["runs"]) > 10 and not planned["missing"]
+
+
+@pytest.mark.skipif(not LIKWID_GROUPS.exists(), reason="package likwid is not installed")
+def test_likwids_own_groups_are_read():
+    files = sorted(LIKWID_GROUPS.glob("ICX/*.txt"))
+    assert len(files) > 10
+    for file in files:
+        missing = plan("icelakex", file)["missing"]
+        assert not missing or file.stem not in ("MEM", "FLOPS_DP", "BRANCH", "TMA", "L2", "L3")
