@@ -31,6 +31,8 @@ static void print_headline(const struct rs_plan_view *view, FILE *out)
         fprintf(out, ". Lower bound %zu: proved minimal.\n", view->lower_bound);
     else
         fprintf(out, ". Lower bound %zu: not proved minimal.\n", view->lower_bound);
+    if (turns > 1 && roster->resolver && strcmp(rs_resolver_cpu(roster->resolver), "generic") == 0)
+        fputs("A CPU with no table of its own may have more counters than are used here.\n", out);
     if (view->arrangement->adapted)
         fputs("The kernel runs less at once than the CPU's table allows; the NMI watchdog is the "
               "usual cause.\n",
@@ -48,23 +50,43 @@ static void print_remarks(const struct rs_plan_view *view, size_t event, FILE *o
         fputs("  (rides along)", out);
 }
 
-/* A row per event: one that is on several PMUs shows its first counter and how many follow. */
+struct row {
+    size_t event;
+    const char *counter; /* its first, or NULL */
+    size_t other_pmus;
+};
+
+static int by_counter(const void *a, const void *b)
+{
+    const struct row *left = a, *right = b;
+    const int order = left->counter && right->counter ? strverscmp(left->counter, right->counter)
+                                                      : RS_ORDER(!left->counter, !right->counter);
+    return order ? order : RS_ORDER(left->event, right->event);
+}
+
 static void print_run(const struct rs_plan_view *view, size_t index, FILE *out)
 {
     const struct rs_plan_run *run = &view->arrangement->plan.runs[index];
-    for (size_t first = 0, past; first < run->count; first = past) {
-        const size_t event = run->placements[first].event;
-        const char *counter = rs_plan_view_counter(view, &run->placements[first]);
-        for (past = first + 1; past < run->count && run->placements[past].event == event;)
-            past++;
-        char *where = counter && past > first + 1 ? rs_format("%s +%zu", counter, past - first - 1)
-                                                  : rs_strdup(counter ? counter : "-");
-        fprintf(out, "%4zu  %-12s  %s%s", index + 1, where, view->labels[event].name,
-                view->labels[event].options);
-        print_remarks(view, event, out);
+    struct row *rows = rs_alloc(run->count, sizeof *rows);
+    size_t count = 0;
+    for (const struct rs_placement *at = run->placements; at < run->placements + run->count; at++) {
+        if (count > 0 && rows[count - 1].event == at->event)
+            rows[count - 1].other_pmus++;
+        else
+            rows[count++] = (struct row){ at->event, rs_plan_view_counter(view, at), 0 };
+    }
+    rs_sort(rows, count, sizeof *rows, by_counter);
+    for (const struct row *row = rows; row < rows + count; row++) {
+        char *where = row->counter && row->other_pmus
+                          ? rs_format("%s +%zu", row->counter, row->other_pmus)
+                          : rs_strdup(row->counter ? row->counter : "-");
+        fprintf(out, "%4zu  %-12s  %s%s", index + 1, where, view->labels[row->event].name,
+                view->labels[row->event].options);
+        print_remarks(view, row->event, out);
         fputc('\n', out);
         free(where);
     }
+    free(rows);
 }
 
 void rs_plan_print_text(const struct rs_plan_view *view, FILE *out)

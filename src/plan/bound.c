@@ -89,3 +89,86 @@ size_t rs_claims_bound(const struct rs_model *model, const bool *needed, size_t 
     free(resources);
     return bound;
 }
+
+static bool all_within(const struct rs_indices *counters, const bool *pool)
+{
+    for (size_t i = 0; i < counters->count; i++)
+        if (!pool[counters->items[i]])
+            return false;
+    return true;
+}
+
+/* How many counters of the pool the unit must take for those of its events that are not `seen`. An
+ * event is charged to one unit only, since the others may share its run. */
+static size_t size_in_pool(const struct rs_model *model, const struct rs_unit *unit,
+                           const bool *pool, bool *seen)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < unit->events.count; i++) {
+        const size_t event = unit->events.items[i], *first = &model->first_part[event];
+        for (size_t part = first[0]; part < first[1] && !seen[event]; part++) {
+            const struct rs_shape *shape = &model->shapes[model->parts[part].shape];
+            if (shape->takes_counter && all_within(&shape->options, pool))
+                size += 1 + (shape->pair && all_within(&shape->mates, pool));
+        }
+        seen[event] = true;
+    }
+    return size;
+}
+
+/* Bin packing's bound by the dual feasible functions of Fekete and Schepers: for each k, sizes are
+ * rounded in such a way that whatever fitted one run still does. */
+static size_t runs_for_sizes(const size_t *units_of_size, size_t width)
+{
+    size_t bound = 1;
+    for (size_t k = 1; k < width; k++) {
+        size_t total = 0;
+        for (size_t size = 1; size <= width; size++)
+            total += units_of_size[size] *
+                     ((k + 1) * size % width == 0 ? size * k : (k + 1) * size / width * width);
+        const size_t runs = (total + k * width - 1) / (k * width);
+        bound = runs > bound ? runs : bound;
+    }
+    return bound;
+}
+
+static size_t runs_for_pool(const struct rs_model *model, const struct rs_unit *units, size_t count,
+                            const struct rs_indices *counters)
+{
+    bool *pool = rs_alloc(model->counter_count, sizeof *pool);
+    bool *seen = rs_alloc(model->event_count, sizeof *seen);
+    size_t *units_of_size = rs_alloc(counters->count + 1, sizeof *units_of_size);
+    for (size_t i = 0; i < counters->count; i++)
+        pool[counters->items[i]] = true;
+    for (size_t i = 0; i < count; i++)
+        units_of_size[size_in_pool(model, &units[i], pool, seen)]++;
+    const size_t runs = runs_for_sizes(units_of_size, counters->count);
+    free(units_of_size);
+    free(seen);
+    free(pool);
+    return runs;
+}
+
+size_t rs_sizes_bound(const struct rs_model *model, const struct rs_unit *units, size_t count,
+                      const size_t *locked_runs)
+{
+    enum { MAX_POOLS = 32 };
+    bool *tried = rs_alloc(model->shape_count, sizeof *tried);
+    size_t bound = 1, pools = 0;
+    for (const struct rs_unit *unit = units; unit < units + count; unit++) {
+        for (size_t i = 0; unit->events.count > 1 && i < unit->events.count && pools < MAX_POOLS;
+             i++) {
+            const size_t index = model->parts[model->first_part[unit->events.items[i]]].shape;
+            const struct rs_shape *shape = &model->shapes[index];
+            if (tried[index] || !shape->takes_counter)
+                continue;
+            tried[index] = true;
+            pools++;
+            const size_t runs = runs_for_pool(model, units, count, &shape->options) +
+                                (shape->bank == RS_NONE ? 0 : locked_runs[shape->bank]);
+            bound = runs > bound ? runs : bound;
+        }
+    }
+    free(tried);
+    return bound;
+}

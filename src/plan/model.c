@@ -170,15 +170,15 @@ static bool add_part(struct builder *builder, size_t event, const struct rs_plan
     return true;
 }
 
-static void add_apart_set(struct builder *builder, size_t set)
+static void add_ration(struct builder *builder, size_t index)
 {
-    const struct rs_indices *events = &builder->problem->apart[set];
+    const struct rs_ration *ration = &builder->problem->rations[index];
     char resource[32], value[24];
-    snprintf(resource, sizeof resource, "apart %zu", set);
-    for (size_t i = 0; i < events->count; i++) {
+    snprintf(resource, sizeof resource, "ration %zu", index);
+    for (size_t i = 0; i < ration->events.count; i++) {
+        const size_t part = builder->model.first_part[ration->events.items[i]];
         snprintf(value, sizeof value, "%zu", i);
-        add_claim(builder, &builder->model.parts[builder->model.first_part[events->items[i]]],
-                  resource, events->count - 1, value);
+        add_claim(builder, &builder->model.parts[part], resource, ration->most, value);
     }
 }
 
@@ -195,8 +195,8 @@ bool rs_model_build(const struct rs_plan_problem *problem, struct rs_model *out,
             ok = add_part(&builder, event, &problem->events[event].parts[i], err);
         model->first_part[event + 1] = model->part_count;
     }
-    for (size_t set = 0; ok && set < problem->apart_count; set++)
-        add_apart_set(&builder, set);
+    for (size_t i = 0; ok && i < problem->ration_count; i++)
+        add_ration(&builder, i);
     rs_name_index_free(&builder.counters);
     rs_name_index_free(&builder.banks);
     rs_name_index_free(&builder.shapes);

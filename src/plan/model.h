@@ -3,7 +3,7 @@
  * Every rule becomes one of two things: a demand for a counter, or a claim on a resource that holds
  * a few values per run.
  *   - A pair is two demands.
- *   - Events that must stay apart claim distinct values of a resource that is one too small.
+ *   - The events of a ration each claim a value of their own.
  *   - An event that is taken alone claims its bank's lock, and sits on a shadow of the bank. A run
  *     whose lock is taken gets a filler on each real counter of the bank. */
 #ifndef RS_MODEL_H

@@ -6,7 +6,7 @@
 #include "plan/search.h"
 #include "util/memory.h"
 
-enum { USUAL_WORK_LIMIT = 2000000 };
+enum { USUAL_WORK_LIMIT = 4000000 };
 
 struct planner {
     const struct rs_plan_problem *problem;
@@ -124,7 +124,11 @@ static void repack_around_riders(const struct planner *planner, struct rs_packin
 static void solve(struct planner *planner)
 {
     gather_units(planner);
-    const size_t bound = rs_claims_bound(&planner->model, planner->needed, planner->locked_runs);
+    const size_t for_claims =
+        rs_claims_bound(&planner->model, planner->needed, planner->locked_runs);
+    const size_t for_sizes =
+        rs_sizes_bound(&planner->model, planner->units, planner->unit_count, planner->locked_runs);
+    const size_t bound = for_claims > for_sizes ? for_claims : for_sizes;
     struct rs_packing packing;
     rs_packing_init(&packing, &planner->model, planner->needed, planner->locked_runs);
     if (bound > packing.run_count)

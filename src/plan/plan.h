@@ -30,14 +30,20 @@ struct rs_held_counter {
     char counter[RS_COUNTER_NAME_SIZE];
 };
 
+/* Events of which a run may hold only so many, whatever counters are free. */
+struct rs_ration {
+    struct rs_indices events;
+    size_t most;
+};
+
 struct rs_plan_problem {
     struct rs_plan_event *events;
     size_t event_count;
     /* Events that some run must hold all of. An event in several sets may be in several runs. */
     struct rs_indices *together;
     size_t together_count;
-    struct rs_indices *apart; /* two or more events that no run may hold all of */
-    size_t apart_count;
+    struct rs_ration *rations;
+    size_t ration_count;
     struct rs_held_counter *held; /* out of use in every run, as under the NMI watchdog */
     size_t held_count;
     uint64_t work_limit; /* steps of backtracking, or 0 for the usual limit */

@@ -168,7 +168,7 @@ bool rs_arrange(struct rs_roster *roster, const struct rs_arrange_options *optio
                                                     round >= MAX_PATIENT_ROUNDS)) &&
                   can_be_opened(roster, &plan, options->multiplex);
     }
-    const bool adapted = lessons.held_count > supposed || lessons.apart_count > 0;
+    const bool adapted = lessons.held_count > supposed || lessons.ration_count > 0;
     rs_lessons_free(&lessons);
     if (!ok)
         return false;

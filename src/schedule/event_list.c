@@ -164,6 +164,7 @@ bool rs_request_check(struct rs_resolver *resolver, const struct rs_request *req
     struct rs_metric_set *metrics;
     if (!rs_metric_set_load(resolver, request, &metrics, err))
         return false;
+    const bool ok = rs_metric_set_check(metrics, resolver, err);
     rs_metric_set_free(metrics);
-    return true;
+    return ok;
 }

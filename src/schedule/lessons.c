@@ -9,9 +9,10 @@
 struct inquiry {
     struct rs_lessons *lessons;
     const struct rs_roster *roster;
+    rs_pmu_group_trial *trial;
     const char *pmu;
     struct rs_pmu_group culprits; /* fail together, and run if any one is left out */
-    struct rs_pmu_group runnable; /* as much of the failed group as runs */
+    struct rs_pmu_group runnable; /* as much of the failed group as runs, and any rider beside it */
     struct rs_pmu_group singles;  /* all that is wanted of the PMU; each has run by itself */
 };
 
@@ -24,19 +25,19 @@ void rs_lessons_hold(struct rs_lessons *lessons, const char *pmu, const char *co
 
 void rs_lessons_free(struct rs_lessons *lessons)
 {
-    for (size_t i = 0; i < lessons->apart_count; i++)
-        free(lessons->apart[i].items);
-    free(lessons->apart);
+    for (size_t i = 0; i < lessons->ration_count; i++)
+        free(lessons->rations[i].events.items);
+    free(lessons->rations);
     free(lessons->held);
 }
 
 /* A copy of `group` without the member at `position`, which may be RS_NONE. */
 static struct rs_pmu_group without(const struct rs_pmu_group *group, size_t position)
 {
-    struct rs_pmu_group rest = { 0 };
+    struct rs_pmu_group rest = { rs_alloc(group->count, sizeof *rest.members), 0 };
     for (size_t i = 0; i < group->count; i++)
         if (i != position)
-            *RS_PUSH(rest.members, rest.count) = group->members[i];
+            rest.members[rest.count++] = group->members[i];
     return rest;
 }
 
@@ -64,16 +65,12 @@ static struct rs_pmu_group find_culprits(const struct rs_roster *roster,
     return culprits;
 }
 
-static struct rs_pmu_group find_runnable(const struct rs_roster *roster,
-                                         const struct rs_pmu_group *failed,
-                                         rs_pmu_group_trial *trial, struct rs_error *why)
+static bool has_event(const struct rs_pmu_group *group, size_t event)
 {
-    struct rs_pmu_group runnable = { 0 };
-    for (size_t i = 0; i < failed->count; i++) {
-        *RS_PUSH(runnable.members, runnable.count) = failed->members[i];
-        runnable.count -= !trial(roster, runnable.members, runnable.count, why);
-    }
-    return runnable;
+    for (size_t i = 0; i < group->count; i++)
+        if (group->members[i].event == event)
+            return true;
+    return false;
 }
 
 static struct rs_pmu_group find_singles(const struct rs_roster *roster, const char *pmu)
@@ -172,11 +169,35 @@ static bool blame_counters(const struct inquiry *inquiry)
     return explained;
 }
 
-static void keep_apart(struct rs_lessons *lessons, const struct rs_pmu_group *culprits)
+/* Adds the member if the table and the kernel both allow it beside the others. */
+static void extend_runnable(struct inquiry *inquiry, struct rs_member member)
 {
-    struct rs_indices *set = RS_PUSH(lessons->apart, lessons->apart_count);
-    for (size_t i = 0; i < culprits->count; i++)
-        *RS_PUSH(set->items, set->count) = culprits->members[i].event;
+    struct rs_pmu_group *runnable = &inquiry->runnable;
+    struct rs_error ignored;
+    if (has_event(runnable, member.event))
+        return;
+    *RS_PUSH(runnable->members, runnable->count) = member;
+    runnable->count -=
+        !fits(inquiry, runnable, true) ||
+        !inquiry->trial(inquiry->roster, runnable->members, runnable->count, &ignored);
+}
+
+/* Rations the culprits, and every event that fails just as well in the place of the last. */
+static void blame_events(struct inquiry *inquiry)
+{
+    struct rs_pmu_group changed = without(&inquiry->culprits, RS_NONE);
+    struct rs_ration *ration = RS_PUSH(inquiry->lessons->rations, inquiry->lessons->ration_count);
+    ration->most = changed.count - 1;
+    for (size_t i = 0; i < inquiry->singles.count; i++) {
+        const struct rs_member member = inquiry->singles.members[i];
+        struct rs_error ignored;
+        changed.members[changed.count - 1] = member;
+        if (has_event(&inquiry->culprits, member.event) ||
+            (fits(inquiry, &changed, true) &&
+             !inquiry->trial(inquiry->roster, changed.members, changed.count, &ignored)))
+            *RS_PUSH(ration->events.items, ration->events.count) = member.event;
+    }
+    free(changed.members);
 }
 
 void rs_lessons_learn(struct rs_lessons *lessons, struct rs_roster *roster,
@@ -184,11 +205,15 @@ void rs_lessons_learn(struct rs_lessons *lessons, struct rs_roster *roster,
                       bool last_chance)
 {
     struct rs_error why = { .message = "the kernel would not count it beside the other events" };
-    struct inquiry inquiry = { lessons, roster,
+    struct inquiry inquiry = { lessons, roster, trial,
                                .pmu = rs_member_encoding(roster, failed->members[0])->pmu };
-    inquiry.runnable = find_runnable(roster, failed, trial, &why);
     inquiry.culprits = find_culprits(roster, failed, trial, &why);
     inquiry.singles = find_singles(roster, inquiry.pmu);
+    for (size_t i = 0; i < failed->count; i++)
+        extend_runnable(&inquiry, failed->members[i]);
+    for (size_t i = 0; i < inquiry.singles.count; i++)
+        if (roster->events[inquiry.singles.members[i].event].rides)
+            extend_runnable(&inquiry, inquiry.singles.members[i]);
     const size_t last = inquiry.culprits.members[inquiry.culprits.count - 1].event;
     const bool inseparable = inquiry.culprits.count == 1 ||
                              (inquiry.culprits.count == 2 &&
@@ -196,7 +221,7 @@ void rs_lessons_learn(struct rs_lessons *lessons, struct rs_roster *roster,
     if (inseparable || last_chance)
         rs_roster_give_up(roster, last, why.message);
     else if (!blame_counters(&inquiry))
-        keep_apart(lessons, &inquiry.culprits);
+        blame_events(&inquiry);
     free(inquiry.runnable.members);
     free(inquiry.culprits.members);
     free(inquiry.singles.members);

@@ -7,8 +7,8 @@
 struct rs_lessons {
     struct rs_held_counter *held;
     size_t held_count;
-    struct rs_indices *apart;
-    size_t apart_count;
+    struct rs_ration *rations;
+    size_t ration_count;
 };
 
 /* As rs_pmu_group_try. */

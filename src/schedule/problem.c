@@ -1,5 +1,6 @@
 #include "schedule/problem.h"
 
+#include <linux/perf_event.h>
 #include <stdlib.h>
 
 #include "probe/protocol.h"
@@ -77,6 +78,17 @@ static void add_set(struct rs_plan_problem *problem, const struct rs_indices *ev
     }
 }
 
+/* A flag per event that counts all the time if at all, so that no set should draw it to a turn. */
+static bool *never_multiplexed(const struct rs_roster *roster)
+{
+    bool *flags = rs_alloc(roster->event_count, sizeof *flags);
+    for (size_t i = 0; i < roster->event_count; i++)
+        flags[i] = takes_no_counter(roster, i) ||
+                   rs_member_encoding(roster, (struct rs_member){ i, 0 })->perf.type ==
+                       PERF_TYPE_BREAKPOINT;
+    return flags;
+}
+
 /* A leader that is opened once must have all its followers with it. */
 static void add_families(const struct rs_roster *roster, struct rs_plan_problem *problem,
                          bool *taken)
@@ -98,13 +110,13 @@ struct rs_plan_problem rs_problem_pose(const struct rs_roster *roster,
     struct rs_plan_problem problem = {
         .events = rs_alloc(roster->event_count, sizeof *problem.events),
         .event_count = roster->event_count,
-        .apart = lessons->apart,
-        .apart_count = lessons->apart_count,
+        .rations = lessons->rations,
+        .ration_count = lessons->ration_count,
         .held = lessons->held,
         .held_count = lessons->held_count,
     };
     pose_events(roster, multiplex, problem.events);
-    bool *taken = multiplex ? rs_alloc(roster->event_count, sizeof *taken) : NULL;
+    bool *taken = multiplex ? never_multiplexed(roster) : NULL;
     if (multiplex)
         add_families(roster, &problem, taken);
     for (size_t i = 0; i < roster->together_count; i++)

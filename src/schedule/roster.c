@@ -156,8 +156,6 @@ static size_t want(struct rs_roster *roster, const char *name, enum rs_urgency n
     const struct rs_named_event named = entry->named;
     for (size_t i = 0; i < named.term_count; i++) {
         struct rs_roster_event *event = &roster->events[named.terms[i].counter];
-        if (event->leader != RS_NONE)
-            need = RS_NEEDED; /* a rider could find itself without its leader */
         if (event->need < need)
             event->need = need;
         if (event->leader != RS_NONE)
@@ -173,14 +171,13 @@ static bool is_countable(const char *name, void *roster)
     return !rs_roster_why_missing(roster, look_up(roster, name));
 }
 
-static void want_for_metrics(struct rs_roster *roster, const struct rs_metric_set *metrics,
-                             enum rs_urgency need)
+static void want_for_metrics(struct rs_roster *roster, const struct rs_metric_set *metrics)
 {
     struct rs_metric_needs needs = { 0 };
     rs_metric_set_needs(metrics, is_countable, roster, &needs);
     for (size_t i = 0; i < needs.events.count; i++)
-        want(roster, needs.events.items[i], need);
-    for (size_t i = 0; need == RS_NEEDED && i < needs.together_count; i++)
+        want(roster, needs.events.items[i], RS_NEEDED);
+    for (size_t i = 0; i < needs.together_count; i++)
         keep_together(roster, (const char *const *)needs.together[i].items,
                       needs.together[i].count);
     rs_metric_needs_free(&needs);
@@ -220,10 +217,10 @@ bool rs_roster_make(struct rs_resolver *resolver, const struct rs_request *reque
     /* These two come first so that they have the first pick of spare counters. */
     look_up(&roster, "cycles");
     look_up(&roster, "instructions");
-    const bool ok = want_events(&roster, &request->events, mistake, err);
+    const bool ok = (!mistake || rs_metric_set_check(metrics, resolver, err)) &&
+                    want_events(&roster, &request->events, mistake, err);
     if (ok) {
-        const bool only_events = request->events.count > 0 && request->groups.count == 0;
-        want_for_metrics(&roster, metrics, only_events ? RS_OPTIONAL : RS_NEEDED);
+        want_for_metrics(&roster, metrics);
         roster.cycles = want_as_rider(&roster, "cycles");
         want_as_rider(&roster, "instructions");
         *out = roster;

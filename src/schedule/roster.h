@@ -37,8 +37,8 @@ struct rs_roster {
     struct rs_name_index identities, spellings;
 };
 
-/* Fails if a group is unusable. With `mistake`, it also fails at the first of the request's events
- * that is unknown or malformed, and leaves its index there. */
+/* Fails if a group is unusable. With `mistake`, it also fails at the first event that is unknown
+ * or malformed, and leaves its index there if it is among the request's own. */
 bool rs_roster_make(struct rs_resolver *resolver, const struct rs_request *request, bool on_host,
                     size_t *mistake, struct rs_roster *out, struct rs_error *err);
 /* For events that all name their counters: takes them at their word, for no particular CPU. */

@@ -22,7 +22,8 @@ struct request {
     int event_count, set_count;
     struct share events[MAX_EVENTS][PMUS];
     unsigned sets[MAX_SETS]; /* a bit per event, as are the next three */
-    unsigned apart, optional, riders;
+    unsigned rationed, optional, riders;
+    int most;      /* of the rationed events in a run */
     unsigned held; /* on the first PMU */
     unsigned capacity[REGISTERS];
 };
@@ -74,9 +75,8 @@ static struct request random_request(bool with_rules)
     unsigned in_sets = 0;
     for (int i = 0; i < request.set_count; i++)
         in_sets |= request.sets[i] = random_events(request.event_count, 2 + below(3));
-    request.apart = below(4) ? 0 : random_events(request.event_count, 3);
-    if (__builtin_popcount(request.apart) < 2)
-        request.apart = 0;
+    request.rationed = below(4) ? 0 : random_events(request.event_count, 5);
+    request.most = 1 + (int)below(3);
     request.riders = random_events(request.event_count, below(3));
     request.optional = random_events(request.event_count, below(2)) & ~in_sets;
     request.held = below(4) ? 0 : 1U << below(PMCS + 1);
@@ -116,7 +116,7 @@ static bool registers_allow(const struct request *request, unsigned run, int pmu
     for (int r = 0; r < REGISTERS; r++)
         if ((unsigned)__builtin_popcount(values[r] >> 1) > request->capacity[r])
             return false;
-    return !request->apart || (run & request->apart) != request->apart;
+    return __builtin_popcount(run & request->rationed) <= request->most;
 }
 
 static bool can_seat(const struct request *request, unsigned rest, int pmu, unsigned taken,
@@ -180,7 +180,7 @@ static bool can_share_out(const bool *possible, const unsigned *duties, int coun
 
 static size_t fewest_runs(const struct request *request)
 {
-    bool possible[SUBSETS];
+    bool possible[SUBSETS] = { false };
     for (unsigned run = 0; run < 1U << request->event_count; run++)
         possible[run] = !run || (possible[run & (run - 1)] && run_is_possible(request, run));
     unsigned duties[MAX_EVENTS + MAX_SETS], runs[MAX_EVENTS + MAX_SETS] = { 0 };
@@ -235,15 +235,16 @@ static struct rs_plan make_plan(const struct request *request, uint64_t work_lim
         }
     }
     size_t storage[MAX_SETS + 1][MAX_EVENTS];
-    struct rs_indices sets[MAX_SETS], apart = to_indices(request->apart, storage[MAX_SETS]);
+    struct rs_indices sets[MAX_SETS];
+    struct rs_ration ration = { to_indices(request->rationed, storage[MAX_SETS]),
+                                (size_t)request->most };
     for (int i = 0; i < request->set_count; i++)
         sets[i] = to_indices(request->sets[i], storage[i]);
     struct rs_held_counter held = { .pmu = pmu_names[0] };
     name_counter(request->held ? __builtin_ctz(request->held) : 0, held.counter);
     const struct rs_plan_problem problem = {
-        events,     (size_t)request->event_count, sets,  (size_t)request->set_count,
-        &apart,     request->apart != 0,          &held, request->held != 0,
-        work_limit,
+        events, (size_t)request->event_count, sets,       (size_t)request->set_count, &ration, 1,
+        &held,  request->held != 0,           work_limit,
     };
     struct rs_plan plan;
     struct rs_error err;
