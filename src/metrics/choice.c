@@ -44,9 +44,11 @@ static struct rs_choice assess(const struct rs_situation *situation,
         const struct rs_choice part =
             operand.kind == RS_OPERAND_DEFINITION
                 ? choices[operand.index]
-                : (struct rs_choice){ situation->events[operand.index], .culprit = operand };
+                : (struct rs_choice){ situation->events[operand.index], .culprit = operand,
+                                      .takes_events = true };
         if (part.standing > worst.standing)
             worst = part;
+        worst.takes_events |= part.takes_events;
     }
     free(needs);
     return worst;
@@ -56,7 +58,7 @@ static struct rs_choice choose(const struct rs_situation *situation,
                                const struct rs_choice *choices, size_t index)
 {
     const struct rs_definition *definition = &situation->set->catalog.definitions[index];
-    struct rs_choice best = { RS_NO_FORMULA, RS_NONE, NAN, { RS_OPERAND_DEFINITION, index } };
+    struct rs_choice best = { RS_NO_FORMULA, RS_NONE, .culprit = { RS_OPERAND_DEFINITION, index } };
     for (size_t i = 0; i < definition->variant_count && best.standing != RS_USABLE; i++) {
         if (definition->variants[i].ruled_out[situation->set->smt][situation->whole_cpus])
             continue;

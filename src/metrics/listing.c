@@ -29,7 +29,8 @@ static void list_group(const struct rs_catalog *catalog, const struct rs_choice 
     rs_group_metrics(catalog, index, &metrics, &count);
     const struct rs_choice *best = NULL;
     for (size_t i = 0; i < count; i++)
-        if (!best || choices[metrics[i]].standing == RS_USABLE)
+        if (!best ||
+            (choices[metrics[i]].standing == RS_USABLE && choices[metrics[i]].takes_events))
             best = &choices[metrics[i]];
     if (best)
         *RS_PUSH(listing->groups, listing->group_count) =

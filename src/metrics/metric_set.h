@@ -46,7 +46,7 @@ struct rs_metric_listing {
     struct rs_listed {
         char *name, *meaning;
         char *unit;     /* empty for a group */
-        bool countable; /* a group is if any of its metrics is */
+        bool countable; /* a group is if its first metric is, or another that takes events */
         char *why_not;  /* NULL if it is countable */
     } * groups, *metrics;
     size_t group_count, metric_count;

@@ -33,6 +33,7 @@ struct rs_choice {
     size_t variant;            /* the best that is usable, else the best that applies, or RS_NONE */
     double constant;           /* its value, if that is known before counting; else NaN */
     struct rs_operand culprit; /* if unusable: the event, or the definition that has no formula */
+    bool takes_events;
 };
 
 /* One choice per definition, filled for the linked ones. The caller frees them. */

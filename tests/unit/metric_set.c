@@ -116,10 +116,10 @@ TEST(metric_group_that_a_cpu_cannot_give_is_missing_with_the_reason)
     fixture_close(fixture);
 }
 
-static bool all_but_branches(const char *event, void *context)
+static bool all_but_branches_and_cycles(const char *event, void *context)
 {
     (void)context;
-    return !strstr(event, "branch");
+    return !strstr(event, "branch") && !strstr(event, "cycles");
 }
 
 static const char *why_not(const struct rs_listed *entries, size_t count, const char *name)
@@ -135,11 +135,13 @@ TEST(metric_listing_says_what_is_countable)
     struct fixture *fixture = fixture_open("generic", RS_SMT_OFF, "");
     struct rs_metric_listing list;
     struct rs_error err;
-    REQUIRE(rs_metric_list(fixture->resolver, NULL, all_but_branches, NULL, &list, &err));
+    REQUIRE(
+        rs_metric_list(fixture->resolver, NULL, all_but_branches_and_cycles, NULL, &list, &err));
     ASSERT_CONTAINS(why_not(list.groups, list.group_count, "cache"), "countable");
     ASSERT_CONTAINS(why_not(list.groups, list.group_count, "branch"), "branches cannot be");
     ASSERT_CONTAINS(why_not(list.groups, list.group_count, "topdown1"), "no formula");
-    ASSERT_CONTAINS(why_not(list.metrics, list.metric_count, "ipc"), "countable");
+    ASSERT_CONTAINS(why_not(list.groups, list.group_count, "cpi"), "cycles cannot be");
+    ASSERT_CONTAINS(why_not(list.metrics, list.metric_count, "utilization"), "countable");
     ASSERT_CONTAINS(why_not(list.metrics, list.metric_count, "core_cycles"), "not listed");
     rs_metric_listing_free(&list);
     fixture_close(fixture);
