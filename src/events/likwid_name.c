@@ -34,9 +34,9 @@ char *rs_likwid_name(const struct rs_draft *draft)
 {
     const struct rs_part *part = &draft->parts[0];
     const struct rs_cpu *cpu = &part->core->cpu;
-    /* Its names for AMD's events are its own, and follow from nothing. */
+    /* Its names for AMD's events, those in lower case, follow from no rule. */
     if (!part->row || (draft->kernel && !draft->user) ||
-        (!part->row->likwid_name && strcmp(cpu->vendor, "amd") == 0))
+        (!part->row->likwid_name && islower((unsigned char)*part->row->name)))
         return NULL;
     char name[2 * RS_MAX_EVENT_NAME];
     write_base(part->row, name, RS_MAX_EVENT_NAME);

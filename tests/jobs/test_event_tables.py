@@ -24,11 +24,8 @@ HARDWARE = 0
 INTEL_GENERIC = {0: 0x3c, 1: 0xc0, 2: 0x4f2e, 3: 0x412e, 4: 0xc4, 5: 0xc5, 9: 0x300}
 AMD_GENERIC = {0: 0x76, 1: 0xc0, 4: 0xc2, 5: 0xc3}
 ARM_GENERIC = {0: 0x11, 1: 0x08}
-# The kernel's pseudo-events and LIKWID's own, which no vendor's file names.
-NOT_THE_VENDORS = re.compile(r"PERF_METRICS\..*|topdown-.*|slots|TSC|[AM]PERF|PWR_.*|"
-                             r"OFFCORE_RESPONSE_\d_OPTIONS|CPU_CLOCK_UNHALTED_TOTAL_CYCLES|"
-                             r"L1D_M_EVICT|L2_TRANS_\w+|ARITH_DIVIDER_COUNT|ICACHE_ACCESSES|"
-                             r"UOPS_\w+_USED_CYCLES|UOPS_RETIRED_ALL")
+# On x86: the kernel's pseudo-events, and LIKWID's own, in capitals and with no dot.
+NOT_THE_VENDORS = re.compile(r"PERF_METRICS\..*|topdown-.*|slots|[A-Z0-9_]+")
 # Event and unit mask, where Linux allows fewer counters than Intel's file.
 KERNEL_IS_STRICTER = {
     "ivytown": {0x0148, 0x0279, 0x019c, 0x02a3, 0x04a3, 0x05a3, 0x06a3},
@@ -142,7 +139,7 @@ def test_any_request_and_response_of_an_offcore_matrix_is_an_event():
 
 def check_table(cpu, expected, generic):
     table = {name: entry for name, entry in events("--cpu", cpu).items()
-             if entry["origin"] == "table" and not NOT_THE_VENDORS.fullmatch(name)}
+             if entry["origin"] == "table" and (cpu in ARM or not NOT_THE_VENDORS.fullmatch(name))}
     assert len(table) > 20
     assert ({name: code(encoding(entry), generic) for name, entry in table.items()} ==
             {name: expected[name] for name in table})

@@ -1,5 +1,7 @@
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
+#include <papi.h>
+#include <perfmon/pfmlib.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -106,6 +108,14 @@ TEST(events_count_user_mode_unless_they_happen_only_in_the_kernel)
     assert_all_are("generic", "context-switches", "cs context-switches:uk");
     assert_all_are("icelakex", "instructions:k", "INST_RETIRED.ANY_P:SUP rc0:k cpu/event=0xc0/k");
     assert_all_are("icelakex", "instructions:uk", "INSTR_RETIRED_ANY:KERNEL instructions:u:k");
+}
+
+TEST(the_usual_names_start_neither_libpfm4_nor_papi)
+{
+    assert_all_are(NULL, "cycles", "cycles");
+    assert_all_are("icelakex", "cpu/config=0x100010e/", "UOPS_ISSUED.ANY:c1");
+    CU_ASSERT_EQUAL(pfm_find_event("cycles"), PFM_ERR_NOINIT);
+    CU_ASSERT_FALSE(PAPI_is_initialized());
 }
 
 TEST(a_cache_event_is_its_cache_operation_and_result)
