@@ -16,6 +16,7 @@ enum { UNCORE_FIXED_EVENT = 0xff, OFFCORE_RESPONSE_SHIFT = 16 };
 struct map_search {
     const struct rs_cpu *cpu;
     const char *folder, *kind;
+    bool has_header;
     char *path;
 };
 
@@ -27,6 +28,9 @@ static bool match_map_row(struct rs_line *line, void *context, struct rs_error *
     for (size_t i = 0; i < MAP_COLUMNS; i++)
         cells[i] = line->text ? rs_trim(strsep(&line->text, ",")) : "";
     const char *kind = strcasecmp(cells[MAP_KIND], "hybridcore") == 0 ? "core" : cells[MAP_KIND];
+    search->has_header |= strcasecmp(cells[MAP_PATTERN], "Family-model") == 0 &&
+                          strcasecmp(cells[MAP_FILE], "Filename") == 0 &&
+                          strcasecmp(kind, "EventType") == 0;
     const char *role = *search->cpu->role ? search->cpu->role : "Core";
     if (!search->path && strcasecmp(kind, search->kind) == 0 &&
         rs_cpu_id_matches(search->cpu->id, cells[MAP_PATTERN]) &&
@@ -42,7 +46,12 @@ static bool find_file(const char *folder, const struct rs_cpu *cpu, const char *
 {
     struct map_search search = { .cpu = cpu, .folder = folder, .kind = kind };
     char *map = rs_format("%s/mapfile.csv", folder);
-    const bool ok = rs_read_lines(map, match_map_row, &search, err);
+    const bool ok = rs_read_lines(map, match_map_row, &search, err) &&
+                    (search.has_header ||
+                     rs_refuse(err,
+                               "%s is not as Intel publishes it, with the unquoted columns "
+                               "Family-model,Version,Filename,EventType",
+                               map));
     free(map);
     if (ok)
         *path = search.path;

@@ -151,6 +151,14 @@ def test_a_damaged_vendor_file_is_named():
     assert "core.json:2" in refused.stderr
 
 
+def test_a_map_that_a_spreadsheet_rewrote_is_refused_rather_than_ignored():
+    write_vendor_dir("[]")
+    path = Path("intel/mapfile.csv")
+    path.write_bytes(path.read_bytes().replace(b",", b";"))
+    refused = rankstat("list", "events", "--vendor-dir", "intel", "--cpu", "icelakex", status=2)
+    assert "Family-model,Version" in refused.stderr
+
+
 def new_cpu(text):
     shutil.copytree(DATA / "configs", "configs")
     Path("configs/new").mkdir()

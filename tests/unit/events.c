@@ -9,6 +9,13 @@
 #include "harness.h"
 #include "util/memory.h"
 
+/* For LeakSanitizer: PAPI 7.0 loses its copies of a name that it does not know. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libpapi.so";
+}
+
 static struct rs_resolver *open_cpu(const char *cpu)
 {
     struct rs_resolver *resolver;
