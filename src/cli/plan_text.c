@@ -34,8 +34,8 @@ static void print_headline(const struct rs_plan_view *view, FILE *out)
     if (turns > 1 && roster->resolver && strcmp(rs_resolver_cpu(roster->resolver), "generic") == 0)
         fputs("A CPU with no table of its own may have more counters than are used here.\n", out);
     if (view->arrangement->adapted)
-        fputs("The kernel runs less at once than the CPU's table allows; the NMI watchdog is the "
-              "usual cause.\n",
+        fputs("The kernel runs less at once than the table allows; the NMI watchdog or another "
+              "program may hold a counter.\n",
               out);
 }
 

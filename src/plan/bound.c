@@ -40,14 +40,20 @@ static void note_part(const struct rs_model *model, const struct rs_model_part *
     }
 }
 
-static size_t runs_for_value(struct rs_matching *scratch, const struct value *value)
+static size_t runs_for_value(const struct rs_model *model, struct rs_matching *scratch,
+                             const struct value *value)
 {
     rs_matching_push_all(scratch, value->options, value->option_count);
     const size_t runs = scratch->run_count;
     while (scratch->token_count > 0)
         rs_matching_pop(scratch);
     rs_matching_set_runs(scratch, 1);
-    return runs;
+    const struct rs_resource *resource = &model->resources[value->resource];
+    if (resource->kind != RS_BANK_LIMIT)
+        return runs;
+    const size_t limit = model->banks[resource->bank].limit;
+    const size_t limited = (value->option_count + limit - 1) / limit;
+    return limited > runs ? limited : runs;
 }
 
 static void count_holds(const struct rs_model *model, const bool *needed,
@@ -61,20 +67,25 @@ static void count_holds(const struct rs_model *model, const bool *needed,
     rs_matching_init(&scratch, model->bank_of, model->counter_count);
     for (size_t i = 0; i < model->value_count; i++) {
         if (values[i].claimed)
-            resources[values[i].resource].holds += runs_for_value(&scratch, &values[i]);
+            resources[values[i].resource].holds += runs_for_value(model, &scratch, &values[i]);
         free(values[i].options);
     }
     rs_matching_free(&scratch);
     free(values);
 }
 
-size_t rs_claims_bound(const struct rs_model *model, const bool *needed, size_t *locked_runs)
+size_t rs_claims_bound(const struct rs_model *model, const bool *needed,
+                       struct rs_bank_runs *bank_runs)
 {
     struct resource *resources = rs_alloc(model->resource_count, sizeof *resources);
     count_holds(model, needed, resources);
-    for (size_t i = 0; i < model->resource_count; i++)
-        if (model->resources[i].locked_bank != RS_NONE)
-            locked_runs[model->resources[i].locked_bank] = resources[i].holds;
+    for (size_t i = 0; i < model->resource_count; i++) {
+        const struct rs_resource *resource = &model->resources[i];
+        if (resource->kind == RS_BANK_LOCK)
+            bank_runs[resource->bank].locked = resources[i].holds;
+        else if (resource->kind == RS_BANK_LIMIT)
+            bank_runs[resource->bank].limited = resources[i].holds;
+    }
     size_t bound = 1;
     for (size_t i = 0; i < model->resource_count; i++) {
         if (!resources[i].claimed)
@@ -82,7 +93,7 @@ size_t rs_claims_bound(const struct rs_model *model, const bool *needed, size_t 
         const size_t capacity = model->resources[i].capacity;
         size_t runs = (resources[i].holds + capacity - 1) / capacity;
         if (resources[i].bank != RS_NONE)
-            runs += locked_runs[resources[i].bank];
+            runs += bank_runs[resources[i].bank].locked;
         if (runs > bound)
             bound = runs;
     }
@@ -150,7 +161,7 @@ static size_t runs_for_pool(const struct rs_model *model, const struct rs_unit *
 }
 
 size_t rs_sizes_bound(const struct rs_model *model, const struct rs_unit *units, size_t count,
-                      const size_t *locked_runs)
+                      const struct rs_bank_runs *bank_runs)
 {
     enum { MAX_POOLS = 32 };
     bool *tried = rs_alloc(model->shape_count, sizeof *tried);
@@ -165,7 +176,7 @@ size_t rs_sizes_bound(const struct rs_model *model, const struct rs_unit *units,
             tried[index] = true;
             pools++;
             const size_t runs = runs_for_pool(model, units, count, &shape->options) +
-                                (shape->bank == RS_NONE ? 0 : locked_runs[shape->bank]);
+                                (shape->bank == RS_NONE ? 0 : bank_runs[shape->bank].locked);
             bound = runs > bound ? runs : bound;
         }
     }

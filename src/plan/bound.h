@@ -3,10 +3,10 @@
 #define RS_BOUND_H
 #include "plan/units.h"
 
-/* A lower bound on the runs for the `needed` events. Also fills `locked_runs`, per bank, with a
- * lower bound on the runs in which events that are taken alone have it to themselves. */
-size_t rs_claims_bound(const struct rs_model *model, const bool *needed, size_t *locked_runs);
+/* A lower bound on the runs for the `needed` events. Also fills `bank_runs`, one per bank. */
+size_t rs_claims_bound(const struct rs_model *model, const bool *needed,
+                       struct rs_bank_runs *bank_runs);
 /* A lower bound from the counters that units of awkward sizes must leave idle. */
 size_t rs_sizes_bound(const struct rs_model *model, const struct rs_unit *units, size_t count,
-                      const size_t *locked_runs);
+                      const struct rs_bank_runs *bank_runs);
 #endif

@@ -22,5 +22,8 @@ struct rs_constraint {
     bool pair;  /* takes an even counter and the next one */
     bool alone; /* shares its bank only with other such events whose claims equal its own */
     struct rs_claim claims[RS_MAX_CLAIMS];
+    /* Unless 0, or `alone`: a run that has it uses at most so many counters of its bank, whichever
+     * they are. One number holds for a whole bank. */
+    uint32_t bank_limit;
 };
 #endif

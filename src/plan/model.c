@@ -37,7 +37,7 @@ static size_t intern_counter(struct builder *builder, const char *pmu, const cha
     if (index < model->counter_count)
         return index;
     const size_t bank = intern_bank(builder, pmu, name, shadow);
-    *RS_PUSH(model->banks[bank].items, model->banks[bank].count) = index;
+    *RS_PUSH(model->banks[bank].counters.items, model->banks[bank].counters.count) = index;
     model->bank_of = rs_grow(model->bank_of, index, sizeof *model->bank_of);
     model->bank_of[index] = bank;
     struct rs_model_counter *counter = RS_PUSH(model->counters, model->counter_count);
@@ -102,9 +102,6 @@ static bool intern_shape(struct builder *builder, const struct rs_plan_part *par
     for (size_t i = 0; i < names.count; i++)
         add_option(builder, part, names.items[i], shape);
     rs_strings_free(&names);
-    if (constraint->alone && shape->options.count > 0 && shape->bank == RS_NONE)
-        return rs_refuse(err, "an event that is taken alone must name one bank, not '%s'",
-                         constraint->counters);
     return builder->model.counter_count <= RS_MAX_PLAN_COUNTERS ||
            rs_refuse(err, "a request may name at most %d counters", RS_MAX_PLAN_COUNTERS);
 }
@@ -116,7 +113,7 @@ static struct rs_resource *add_claim(struct builder *builder, struct rs_model_pa
     const size_t index = rs_name_index_intern(&builder->resources, resource);
     if (index == model->resource_count)
         *RS_PUSH(model->resources, model->resource_count) =
-            (struct rs_resource){ capacity, RS_NONE };
+            (struct rs_resource){ capacity, RS_REGISTER, RS_NONE };
     if (capacity < model->resources[index].capacity)
         model->resources[index].capacity = capacity;
     char key[KEY_SIZE];
@@ -145,14 +142,23 @@ static void add_lock(struct builder *builder, const char *pmu, struct rs_model_p
     for (size_t i = 0, length = 0; i < part->claim_count; i++)
         length +=
             (size_t)snprintf(value + length, sizeof value - length, "%zu ", part->claims[i].value);
-    add_claim(builder, part, resource, 1, value)->locked_bank = bank;
+    *add_claim(builder, part, resource, 1, value) = (struct rs_resource){ 1, RS_BANK_LOCK, bank };
     part->alone = true;
+}
+
+static void add_limit(struct builder *builder, struct rs_model_part *part, size_t limit)
+{
+    const size_t bank = builder->model.shapes[part->shape].bank;
+    char resource[32];
+    snprintf(resource, sizeof resource, "limit %zu", bank);
+    *add_claim(builder, part, resource, 1, "") = (struct rs_resource){ 1, RS_BANK_LIMIT, bank };
+    builder->model.banks[bank].limit = limit;
 }
 
 static bool add_part(struct builder *builder, size_t event, const struct rs_plan_part *source,
                      struct rs_error *err)
 {
-    struct rs_model_part *part = RS_PUSH(builder->model.parts, builder->model.part_count);
+    struct rs_model_part *part = &builder->model.parts[builder->model.part_count++];
     part->event = event;
     if (!intern_shape(builder, source, &part->shape, err))
         return false;
@@ -165,8 +171,17 @@ static bool add_part(struct builder *builder, size_t event, const struct rs_plan
         snprintf(value, sizeof value, "%" PRIx64, claim->value);
         add_claim(builder, part, resource, claim->capacity, value);
     }
-    if (source->constraint->alone && builder->model.shapes[part->shape].options.count > 0)
+    const struct rs_constraint *constraint = source->constraint;
+    const struct rs_shape *shape = &builder->model.shapes[part->shape];
+    if (shape->options.count == 0 || !(constraint->alone || constraint->bank_limit))
+        return true;
+    if (shape->bank == RS_NONE)
+        return rs_refuse(err, "an event that restricts its bank must name only one, not '%s'",
+                         constraint->counters);
+    if (constraint->alone)
         add_lock(builder, source->pmu, part);
+    else
+        add_limit(builder, part, constraint->bank_limit);
     return true;
 }
 
@@ -189,12 +204,13 @@ bool rs_model_build(const struct rs_plan_problem *problem, struct rs_model *out,
     struct rs_model *model = &builder.model;
     model->event_count = problem->event_count;
     model->first_part = rs_alloc(problem->event_count + 1, sizeof *model->first_part);
+    for (size_t i = 0; i < problem->event_count; i++)
+        model->first_part[i + 1] = model->first_part[i] + problem->events[i].part_count;
+    model->parts = rs_alloc(model->first_part[problem->event_count], sizeof *model->parts);
     bool ok = true;
-    for (size_t event = 0; ok && event < problem->event_count; event++) {
+    for (size_t event = 0; ok && event < problem->event_count; event++)
         for (size_t i = 0; ok && i < problem->events[event].part_count; i++)
             ok = add_part(&builder, event, &problem->events[event].parts[i], err);
-        model->first_part[event + 1] = model->part_count;
-    }
     for (size_t i = 0; ok && i < problem->ration_count; i++)
         add_ration(&builder, i);
     rs_name_index_free(&builder.counters);
@@ -214,7 +230,7 @@ void rs_model_free(struct rs_model *model)
     for (size_t i = 0; i < model->counter_count; i++)
         free(model->counters[i].itself.items);
     for (size_t i = 0; i < model->bank_count; i++)
-        free(model->banks[i].items);
+        free(model->banks[i].counters.items);
     for (size_t i = 0; i < model->shape_count; i++) {
         free(model->shapes[i].options.items);
         free(model->shapes[i].mates.items);

@@ -5,7 +5,9 @@
  *   - A pair is two demands.
  *   - The events of a ration each claim a value of their own.
  *   - An event that is taken alone claims its bank's lock, and sits on a shadow of the bank. A run
- *     whose lock is taken gets a filler on each real counter of the bank. */
+ *     whose lock is taken gets a filler on each real counter of the bank.
+ *   - An event that limits its bank claims the limit. A run where that is taken gets a filler, on
+ *     any counter of the bank, for each that must stay idle. */
 #ifndef RS_MODEL_H
 #define RS_MODEL_H
 #include "plan/plan.h"
@@ -31,7 +33,18 @@ struct rs_model_part {
 
 struct rs_resource {
     size_t capacity;
-    size_t locked_bank; /* the bank whose lock this is, or RS_NONE */
+    enum { RS_REGISTER, RS_BANK_LOCK, RS_BANK_LIMIT } kind;
+    size_t bank; /* of a lock or a limit */
+};
+
+struct rs_bank {
+    struct rs_indices counters;
+    size_t limit; /* or 0 */
+};
+
+/* In at least how many runs a bank's lock, and its limit, are taken. */
+struct rs_bank_runs {
+    size_t locked, limited;
 };
 
 struct rs_model {
@@ -41,7 +54,7 @@ struct rs_model {
     } * counters;
     size_t *bank_of; /* per counter; a shadow is a bank of its own */
     size_t counter_count;
-    struct rs_indices *banks; /* their counters */
+    struct rs_bank *banks;
     size_t bank_count;
     struct rs_shape *shapes;
     size_t shape_count;

@@ -33,6 +33,17 @@ static size_t filler_demand(const struct rs_model *model, size_t counter)
     return 2 * model->part_count + counter;
 }
 
+static size_t idle_demand(const struct rs_model *model, size_t bank)
+{
+    return filler_demand(model, model->counter_count) + bank;
+}
+
+/* In a run where the bank's limit is taken. */
+static size_t idle_counters(const struct rs_bank *bank)
+{
+    return bank->counters.count > bank->limit ? bank->counters.count - bank->limit : 0;
+}
+
 static int by_choice(const void *a, const void *b)
 {
     const struct rs_demand *left = *(struct rs_demand *const *)a;
@@ -59,9 +70,9 @@ static void keep_promises(struct rs_packing *packing, size_t demand_count)
 }
 
 void rs_packing_init(struct rs_packing *packing, const struct rs_model *model, const bool *needed,
-                     const size_t *locked_runs)
+                     const struct rs_bank_runs *bank_runs)
 {
-    const size_t demand_count = filler_demand(model, model->counter_count);
+    const size_t demand_count = idle_demand(model, model->bank_count);
     struct rs_demand *demands = rs_alloc(demand_count, sizeof *demands);
     for (size_t i = 0; i < model->part_count; i++) {
         const struct rs_shape *shape = &model->shapes[model->parts[i].shape];
@@ -73,7 +84,12 @@ void rs_packing_init(struct rs_packing *packing, const struct rs_model *model, c
     for (size_t i = 0; i < model->counter_count; i++)
         demands[filler_demand(model, i)] =
             (struct rs_demand){ &model->counters[i].itself,
-                                .promised = locked_runs ? locked_runs[model->bank_of[i]] : 0 };
+                                .promised = bank_runs ? bank_runs[model->bank_of[i]].locked : 0 };
+    for (size_t i = 0; i < model->bank_count; i++)
+        demands[idle_demand(model, i)] = (struct rs_demand){
+            &model->banks[i].counters,
+            .promised = bank_runs ? bank_runs[i].limited * idle_counters(&model->banks[i]) : 0
+        };
     *packing = (struct rs_packing){ .model = model, .demands = demands };
     rs_matching_init(&packing->matching, model->bank_of, model->counter_count);
     keep_promises(packing, demand_count);
@@ -160,10 +176,25 @@ static bool holds_value(const struct rs_packing *packing, const struct rs_model_
     return false;
 }
 
-static bool place_claim(struct rs_packing *packing, const struct rs_model_claim *claim, size_t run)
+static bool place_fillers(struct rs_packing *packing, const struct rs_resource *resource,
+                          size_t run)
 {
     const struct rs_model *model = packing->model;
-    const struct rs_resource *resource = &model->resources[claim->resource];
+    const struct rs_bank *bank = &model->banks[resource->bank];
+    bool fits = true;
+    if (resource->kind == RS_BANK_LIMIT)
+        for (size_t i = 0; fits && i < idle_counters(bank); i++)
+            fits = place_demand(packing, idle_demand(model, resource->bank), &bank->counters, run);
+    else
+        for (size_t i = 0; fits && i < bank->counters.count; i++)
+            fits = place_demand(packing, filler_demand(model, bank->counters.items[i]),
+                                &model->counters[bank->counters.items[i]].itself, run);
+    return fits;
+}
+
+static bool place_claim(struct rs_packing *packing, const struct rs_model_claim *claim, size_t run)
+{
+    const struct rs_resource *resource = &packing->model->resources[claim->resource];
     size_t held;
     if (holds_value(packing, claim, run, &held))
         return true;
@@ -172,14 +203,7 @@ static bool place_claim(struct rs_packing *packing, const struct rs_model_claim 
     uint32_t *last_hold = &packing->runs[run].last_hold[claim->resource];
     record(packing, (struct rs_step){ STEP_HOLD, run, claim->resource, claim->value, *last_hold });
     *last_hold = (uint32_t)packing->step_count;
-    if (resource->locked_bank == RS_NONE)
-        return true;
-    const struct rs_indices *bank = &model->banks[resource->locked_bank];
-    for (size_t i = 0; i < bank->count; i++)
-        if (!place_demand(packing, filler_demand(model, bank->items[i]),
-                          &model->counters[bank->items[i]].itself, run))
-            return false;
-    return true;
+    return resource->kind == RS_REGISTER || place_fillers(packing, resource, run);
 }
 
 /* A pair takes its seat from the lowest digit of `way`. */

@@ -8,17 +8,17 @@
 struct rs_packing {
     const struct rs_model *model;
     struct rs_matching matching;
-    struct rs_demand *demands; /* two per part, then a filler per counter */
+    struct rs_demand *demands; /* two per part, then fillers: one per counter, one per bank */
     struct rs_packed_run *runs;
     size_t run_count;
     struct rs_step *steps;
     size_t step_count;
 };
 
-/* With as few runs as the counters allow the `needed` events and the `locked_runs` of each bank.
+/* With as few runs as the counters allow the `needed` events and the `bank_runs` of each bank.
  * Both may be NULL. */
 void rs_packing_init(struct rs_packing *packing, const struct rs_model *model, const bool *needed,
-                     const size_t *locked_runs);
+                     const struct rs_bank_runs *bank_runs);
 void rs_packing_free(struct rs_packing *packing);
 void rs_packing_set_runs(struct rs_packing *packing, size_t run_count);
 /* Drops runs that nothing needs. */

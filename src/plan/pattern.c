@@ -57,6 +57,7 @@ static bool read_class(const char *at, bool *chosen, struct rs_error *err)
 
 struct expansion {
     struct rs_strings *counters;
+    bool may_repeat;
     size_t produced; /* repeats included, so that the limit bounds the work */
     char name[RS_COUNTER_NAME_SIZE + sizeof "255"];
 };
@@ -72,7 +73,8 @@ static bool expand_from(struct expansion *state, const char *rest, size_t length
             return rs_refuse(err, "a pattern may name at most %d counters",
                              RS_MAX_PATTERN_COUNTERS);
         state->name[length] = '\0';
-        rs_strings_intern(state->counters, state->name);
+        if (!state->may_repeat || rs_strings_find(state->counters, state->name) == RS_NONE)
+            rs_strings_add(state->counters, state->name);
         return true;
     }
     const unsigned char letter = (unsigned char)*rest++;
@@ -84,16 +86,19 @@ static bool expand_from(struct expansion *state, const char *rest, size_t length
         return rs_refuse(err, "counters are written like PMC[0-3], MBOX0C[01] or PMC0|PMC3");
     bool chosen[MAX_NUMBER + 1] = { false };
     bool ok = read_class(rest, chosen, err);
-    for (int number = 0; ok && number <= MAX_NUMBER; number++)
-        if (chosen[number])
-            ok = expand_from(state, strchr(rest, ']') + 1,
-                             length + (size_t)sprintf(state->name + length, "%d", number), err);
+    for (const bool *at = chosen;
+         ok && (at = memchr(at, true, sizeof chosen - (size_t)(at - chosen))); at++) {
+        const int digits = sprintf(state->name + length, "%d", (int)(at - chosen));
+        ok = expand_from(state, strchr(rest, ']') + 1, length + (size_t)digits, err);
+    }
     return ok;
 }
 
 bool rs_pattern_expand(const char *pattern, struct rs_strings *counters, struct rs_error *err)
 {
-    struct expansion state = { .counters = counters };
+    struct expansion state = { counters,
+                               .may_repeat = strchr(pattern, '|') ||
+                                             strchr(pattern, '[') != strrchr(pattern, '[') };
     char *copy = rs_strdup(pattern);
     bool ok = true;
     for (char *rest = copy; ok && rest;) {

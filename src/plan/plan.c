@@ -14,7 +14,7 @@ struct planner {
     struct rs_plan plan;
     size_t *numbers; /* 0, 1, 2...: what a list of one event points into */
     bool *needed;
-    size_t *locked_runs;
+    struct rs_bank_runs *bank_runs;
     struct rs_unit *units;
     size_t unit_count;
     struct rs_indices riders; /* and the optional events */
@@ -101,7 +101,7 @@ static bool add_riders(const struct planner *planner, struct rs_packing *packing
 static void repack_around_riders(const struct planner *planner, struct rs_packing *packing)
 {
     struct rs_packing other;
-    rs_packing_init(&other, &planner->model, planner->needed, planner->locked_runs);
+    rs_packing_init(&other, &planner->model, planner->needed, planner->bank_runs);
     rs_packing_set_runs(&other, packing->run_count);
     bool fits = true;
     for (size_t i = 0; fits && i < planner->riders.count; i++) {
@@ -124,13 +124,12 @@ static void repack_around_riders(const struct planner *planner, struct rs_packin
 static void solve(struct planner *planner)
 {
     gather_units(planner);
-    const size_t for_claims =
-        rs_claims_bound(&planner->model, planner->needed, planner->locked_runs);
+    const size_t for_claims = rs_claims_bound(&planner->model, planner->needed, planner->bank_runs);
     const size_t for_sizes =
-        rs_sizes_bound(&planner->model, planner->units, planner->unit_count, planner->locked_runs);
+        rs_sizes_bound(&planner->model, planner->units, planner->unit_count, planner->bank_runs);
     const size_t bound = for_claims > for_sizes ? for_claims : for_sizes;
     struct rs_packing packing;
-    rs_packing_init(&packing, &planner->model, planner->needed, planner->locked_runs);
+    rs_packing_init(&packing, &planner->model, planner->needed, planner->bank_runs);
     if (bound > packing.run_count)
         rs_packing_set_runs(&packing, bound);
     planner->plan.lower_bound = packing.run_count;
@@ -154,7 +153,7 @@ bool rs_plan_make(const struct rs_plan_problem *problem, struct rs_plan *out, st
     planner.plan.unfit = rs_alloc(problem->event_count, sizeof(bool));
     planner.plan.split = rs_alloc(problem->together_count, sizeof(bool));
     planner.needed = rs_alloc(problem->event_count, sizeof(bool));
-    planner.locked_runs = rs_alloc(planner.model.bank_count, sizeof(size_t));
+    planner.bank_runs = rs_alloc(planner.model.bank_count, sizeof *planner.bank_runs);
     planner.numbers = rs_alloc(problem->event_count, sizeof(size_t));
     for (size_t i = 0; i < problem->event_count; i++)
         planner.numbers[i] = i;
@@ -162,7 +161,7 @@ bool rs_plan_make(const struct rs_plan_problem *problem, struct rs_plan *out, st
     *out = planner.plan;
     free(planner.numbers);
     free(planner.needed);
-    free(planner.locked_runs);
+    free(planner.bank_runs);
     free(planner.units);
     free(planner.riders.items);
     rs_model_free(&planner.model);

@@ -45,8 +45,8 @@ static void link_rivals(const struct rs_model *model, size_t *parent)
             join(parent, part->event, resources + part->claims[j].resource);
     }
     for (size_t i = 0; i < model->resource_count; i++)
-        if (model->resources[i].locked_bank != RS_NONE)
-            join(parent, resources + i, banks + model->resources[i].locked_bank);
+        if (model->resources[i].kind != RS_REGISTER)
+            join(parent, resources + i, banks + model->resources[i].bank);
 }
 
 /* An event's parts are nearly always alike, so the first speaks for all. */

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import execute, rankstat, shared, tool
+from support import RANKSTAT, execute, rankstat, shared, tool
 
 BREAKPOINTS = [f"mem:{0x401000 + 16 * i:#x}:x" for i in range(9)]
 # First fit gives C's only counter to A, and needs a third run.
@@ -219,12 +219,26 @@ def test_table_states_the_bound_and_each_counter():
         ("1", "PMC0", "B"), ("1", "PMC1", "A"), ("2", "PMC0", "C")]
 
 
-def test_perf_takes_the_strings_for_nine_breakpoints():
+def plan_breakpoints():
     result = plan("-e", ",".join(BREAKPOINTS))
     for gap in result["missing"]:
         if gap["what"] in BREAKPOINTS:
             pytest.skip(gap["why"])
-    assert proved_runs(result) == 3
+    return result
+
+
+def test_plan_goes_around_what_another_tool_holds():
+    plan_breakpoints()
+    done = execute(tool("perf", "linux-perf"), "stat", "-e", "mem:0x1000:x,mem:0x2000:x",
+                   RANKSTAT, "plan", "-e", ",".join(BREAKPOINTS), "--format", "json")
+    result = json.loads(done.stdout)
+    held = [[name for name in names(run) if name in BREAKPOINTS] for run in result["runs"]]
+    assert [len(run) for run in held] == [2, 2, 2, 2, 1] and sum(held, []) == BREAKPOINTS
+    assert (result["lower_bound"], result["optimal"]) == (3, False)
+
+
+def test_perf_takes_the_strings_for_nine_breakpoints():
+    assert proved_runs(plan_breakpoints()) == 3
     lines = rankstat("plan", "-e", ",".join(BREAKPOINTS + ["faults"]), "--format", "perf").stdout
     counted = "".join(execute(tool("perf", "linux-perf"), "stat", "-x;", "-e", line, "true").stderr
                       for line in lines.splitlines())

@@ -172,6 +172,13 @@ TEST(plan_seats_two_pairs_beside_a_watchdog_and_three_without)
     expect_runs(15);
 }
 
+TEST(plan_fills_the_half_run_of_an_event_that_limits_its_bank)
+{
+    add(21, (struct rs_constraint){ "PMC[0-3]", .bank_limit = 2 });
+    add(1 + 4 * 5, (struct rs_constraint){ .counters = "PMC[0-3]" });
+    expect_runs(11 + 5);
+}
+
 TEST(plan_of_sets_beats_largest_first)
 {
     /* On seven counters, largest first gives 3+3, 2+2+2 and 2. */

@@ -8,13 +8,20 @@
 
 /* A PMU's counters: bits 0 to 5 are PMC0 to PMC5, and bit 6 is FIXC0. */
 enum { PMCS = 6, FIXED = PMCS, ALL_PMCS = (1 << PMCS) - 1 };
-enum { MAX_EVENTS = 9, MAX_SETS = 4, PMUS = 2, REGISTERS = 2, SUBSETS = 1 << MAX_EVENTS };
+enum {
+    MAX_EVENTS = 9,
+    MAX_SETS = 4,
+    PMUS = 2,
+    REGISTERS = 2,
+    LIMIT = 2,
+    SUBSETS = 1 << MAX_EVENTS
+};
 
 static const char *const pmu_names[PMUS] = { "big", "little" };
 
 struct share {
     unsigned mask; /* 0: the event does not use this PMU */
-    bool pair, alone;
+    bool pair, alone, limits;
     unsigned value[REGISTERS]; /* 0: no claim */
 };
 
@@ -43,10 +50,11 @@ static struct share random_share(unsigned width, bool with_rules)
     if (with_rules) {
         share.pair = below(7) == 0;
         share.alone = below(7) == 0;
+        share.limits = !share.alone && below(9) == 0;
         for (int i = 0; i < REGISTERS; i++)
             share.value[i] = below(4) == 0 ? 1 + below(4) : 0;
     }
-    if (!share.pair && !share.alone && below(5) == 0)
+    if (!share.pair && !share.alone && !share.limits && below(5) == 0)
         share.mask |= 1U << FIXED;
     return share;
 }
@@ -119,19 +127,27 @@ static bool registers_allow(const struct request *request, unsigned run, int pmu
     return __builtin_popcount(run & request->rationed) <= request->most;
 }
 
-static bool can_seat(const struct request *request, unsigned rest, int pmu, unsigned taken,
-                     unsigned closed)
+static bool within_limit(const struct request *request, unsigned run, int pmu, unsigned taken)
+{
+    bool limited = false;
+    for (int i = 0; i < request->event_count; i++)
+        limited = limited || (run >> i & 1 && request->events[i][pmu].limits);
+    return !limited || __builtin_popcount(taken & ALL_PMCS & ~(pmu ? 0 : request->held)) <= LIMIT;
+}
+
+static bool can_seat(const struct request *request, unsigned run, unsigned rest, int pmu,
+                     unsigned taken, unsigned closed)
 {
     if (!rest)
-        return true;
+        return within_limit(request, run, pmu, taken);
     const struct share *share = &request->events[__builtin_ctz(rest)][pmu];
     rest &= rest - 1;
     if (!share->mask)
-        return can_seat(request, rest, pmu, taken, closed);
+        return can_seat(request, run, rest, pmu, taken, closed);
     for (int counter = 0; counter <= FIXED; counter++) {
         const unsigned needs = footprint(share, counter);
         if (needs && !(needs & (taken | (share->alone ? 0 : closed))) &&
-            can_seat(request, rest, pmu, taken | needs, closed))
+            can_seat(request, run, rest, pmu, taken | needs, closed))
             return true;
     }
     return false;
@@ -142,7 +158,7 @@ static bool run_is_possible(const struct request *request, unsigned run)
     for (int pmu = 0; pmu < PMUS; pmu++) {
         unsigned closed;
         if (!registers_allow(request, run, pmu, &closed) ||
-            !can_seat(request, run, pmu, pmu == 0 ? request->held : 0, closed))
+            !can_seat(request, run, run, pmu, pmu == 0 ? request->held : 0, closed))
             return false;
     }
     return true;
@@ -198,7 +214,9 @@ static void name_counter(int counter, char name[RS_COUNTER_NAME_SIZE])
 
 static struct rs_constraint to_constraint(const struct request *request, const struct share *share)
 {
-    struct rs_constraint constraint = { .pair = share->pair, .alone = share->alone };
+    struct rs_constraint constraint = { .pair = share->pair,
+                                        .alone = share->alone,
+                                        .bank_limit = share->limits ? LIMIT : 0 };
     for (int counter = 0; counter <= FIXED; counter++) {
         char *end = strchr(constraint.counters, '\0');
         if (share->mask >> counter & 1)
@@ -273,6 +291,8 @@ static unsigned check_run(const struct request *request, const struct rs_plan_ru
     for (int i = 0; i < request->event_count; i++)
         for (int pmu = 0; pmu < PMUS; pmu++)
             REQUIRE((seated[pmu] >> i & 1) == ((events >> i & 1) && request->events[i][pmu].mask));
+    for (int pmu = 0; pmu < PMUS; pmu++)
+        REQUIRE(within_limit(request, events, pmu, taken[pmu]));
     return events;
 }
 
