@@ -40,6 +40,7 @@ include src/metrics/local.am
 include src/plan/local.am
 include src/probe/local.am
 include src/record/local.am
+include src/reduce/local.am
 include src/report/local.am
 include src/schedule/local.am
 include src/sensors/local.am

@@ -1,0 +1,11 @@
+/* energy.h - the energy of a socket, a node and the job. */
+#ifndef RS_REDUCE_ENERGY_H
+#define RS_REDUCE_ENERGY_H
+#include "reduce/layout.h"
+#include "reduce/summary.h"
+
+/* Sets the scope's energy and power: the mean over `runs`. `socket` -1 is the whole node. */
+void rs_scope_set_energy(struct rs_scope *scope, const struct rs_layout *runs, size_t run_count,
+                         size_t node, int32_t socket);
+void rs_scope_sum_energy(struct rs_scope *job, const struct rs_node_summary *nodes, size_t count);
+#endif

@@ -1,0 +1,35 @@
+/* kinds.h - the job's kinds of node: a CPU with SMT on or off, its events and its formulas. */
+#ifndef RS_KINDS_H
+#define RS_KINDS_H
+#include "reduce/layout.h"
+#include "reduce/summary.h"
+
+struct rs_kind {
+    const char *cpu;
+    bool smt, whole_cpus;
+    double tsc_hz;
+    struct rs_event_table table; /* its events are the summary's, in that order */
+    bool *measured;              /* per counter: in some run that is used */
+    size_t anchor[2];            /* the counters of cycles and of instructions, or RS_NONE */
+
+    struct rs_resolver *resolver;
+    struct rs_metric_set *set;
+    struct rs_metric_binding *binding;
+    size_t *metric_index; /* per metric of the binding, its place in the summary */
+};
+
+struct rs_kinds {
+    struct rs_kind *items;
+    size_t count;
+    /* What holds for the whole job: the only kind, or else the formulas of any CPU. */
+    const struct rs_kind *common;
+};
+
+extern const char rs_why_not_in_a_run[];
+
+/* Fills the summary's `kinds`, `events` and `metrics`. */
+bool rs_kinds_make(const struct rs_layout *runs, size_t run_count, struct rs_summary *summary,
+                   struct rs_error *err);
+const struct rs_kind *rs_kind_of(const struct rs_kinds *kinds, const struct rs_record *record);
+void rs_kinds_free(struct rs_kinds *kinds); /* accepts NULL */
+#endif

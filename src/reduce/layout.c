@@ -1,0 +1,227 @@
+#include "reduce/layout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/memory.h"
+#include "util/name_index.h"
+
+/* A rank while it is being sorted into its step. */
+struct entry {
+    struct rs_placed_rank placed;
+    uint32_t turn; /* under a launcher that names no launch: how often this rank came before */
+    uint64_t step_start_ns;
+};
+
+static int compare_launches(const struct entry *a, const struct entry *b)
+{
+    const int order = strcmp(a->placed.data->launch, b->placed.data->launch);
+    return order ? order : RS_ORDER(a->turn, b->turn);
+}
+
+static int by_launch_and_rank(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    const int order = compare_launches(a, b);
+    if (order || a->placed.rank != b->placed.rank)
+        return order ? order : RS_ORDER(a->placed.rank, b->placed.rank);
+    return RS_ORDER(a->placed.data->start_unix_ns, b->placed.data->start_unix_ns);
+}
+
+static int by_step_start(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    return a->step_start_ns != b->step_start_ns ? RS_ORDER(a->step_start_ns, b->step_start_ns)
+                                                : by_launch_and_rank(a, b);
+}
+
+static bool has_ranks(const struct rs_record *record)
+{
+    for (size_t i = 0; i < record->rank_count; i++)
+        if (record->ranks[i].rank != RS_NO_RANK)
+            return true;
+    return false;
+}
+
+static bool can_join(const struct entry *a, const struct entry *b)
+{
+    const struct rs_record *x = a->placed.record, *y = b->placed.record;
+    const size_t columns = x->thread_counters.count;
+    bool same_counters = columns == y->thread_counters.count;
+    for (size_t i = 0; same_counters && i < columns; i++)
+        same_counters = strcmp(x->table.counters[x->thread_counters.items[i]].identity,
+                               y->table.counters[y->thread_counters.items[i]].identity) == 0;
+    const bool named = *a->placed.data->launch || a->placed.data->rank == RS_NO_RANK;
+    return named && same_counters && strcmp(x->host, y->host) == 0;
+}
+
+/* A process that outlives its parent can find the rank's agent gone, and start another. */
+static void join(struct entry *kept, struct entry *other)
+{
+    if (other->placed.data->mpi_library && !kept->placed.data->mpi_library) {
+        const struct entry swapped = *kept;
+        *kept = *other;
+        *other = swapped;
+    }
+    struct rs_rank_record *rank = kept->placed.data, *part = other->placed.data;
+    const uint64_t end = rank->start_unix_ns + rank->wall_ns,
+                   part_end = part->start_unix_ns + part->wall_ns;
+    if (part->start_unix_ns < rank->start_unix_ns)
+        rank->start_unix_ns = part->start_unix_ns;
+    rank->wall_ns = (end > part_end ? end : part_end) - rank->start_unix_ns;
+    if (part->peak_memory_bytes > rank->peak_memory_bytes)
+        rank->peak_memory_bytes = part->peak_memory_bytes;
+    rs_mpi_profile_add(&rank->mpi, &part->mpi);
+    rs_mpi_profile_free(&part->mpi);
+    part->mpi = (struct rs_mpi_profile){ 0 };
+    for (struct rs_thread_record *thread = part->threads;
+         thread < part->threads + part->thread_count; thread++) {
+        if (thread->role < RS_ROLE_CHILD && !thread->program)
+            thread->program = rs_strdup(part->program);
+        if (thread->role < RS_ROLE_CHILD)
+            thread->role = RS_ROLE_CHILD;
+        *RS_PUSH(rank->threads, rank->thread_count) = *thread;
+    }
+    part->thread_count = 0;
+}
+
+/* Gives the number of entries left. */
+static size_t join_or_number_repeats(struct entry *entries, size_t count)
+{
+    size_t kept = 0;
+    rs_sort(entries, count, sizeof *entries, by_launch_and_rank);
+    for (size_t i = 0; i < count; i++) {
+        struct entry *last = kept ? &entries[kept - 1] : NULL;
+        const bool repeats = last && last->placed.rank == entries[i].placed.rank &&
+                             strcmp(last->placed.data->launch, entries[i].placed.data->launch) == 0;
+        if (repeats && can_join(last, &entries[i])) {
+            join(last, &entries[i]);
+            continue;
+        }
+        entries[i].turn = repeats ? last->turn + 1 : 0;
+        entries[kept++] = entries[i];
+    }
+    return kept;
+}
+
+static void number_steps(struct entry *entries, size_t count, struct rs_layout *layout)
+{
+    rs_sort(entries, count, sizeof *entries, by_launch_and_rank);
+    for (size_t first = 0, end; first < count; first = end) {
+        uint64_t start = UINT64_MAX;
+        for (end = first; end < count && compare_launches(&entries[first], &entries[end]) == 0;
+             end++)
+            if (entries[end].placed.data->start_unix_ns < start)
+                start = entries[end].placed.data->start_unix_ns;
+        for (size_t i = first; i < end; i++)
+            entries[i].step_start_ns = start;
+    }
+    rs_sort(entries, count, sizeof *entries, by_step_start);
+    for (size_t i = 0; i < count; i++) {
+        layout->step_count += i == 0 || compare_launches(&entries[i - 1], &entries[i]) != 0;
+        entries[i].placed.step = (int32_t)layout->step_count - 1;
+        *RS_PUSH(layout->ranks, layout->rank_count) = entries[i].placed;
+    }
+}
+
+static size_t node_of_host(struct rs_layout *layout, struct rs_name_index *hosts,
+                           const struct rs_record *record)
+{
+    /* Containers can give machines with different CPUs one name. */
+    char *key = rs_format("%s %d %s", record->cpu, record->smt, record->host);
+    const size_t node = rs_name_index_intern(hosts, key);
+    free(key);
+    if (node == layout->node_count)
+        (void)RS_PUSH(layout->nodes, layout->node_count);
+    return node;
+}
+
+void rs_layout_make(struct rs_stored_run *run, struct rs_layout *layout)
+{
+    struct rs_record *const end = run->records + run->record_count;
+    struct entry *entries = NULL;
+    size_t count = 0;
+    bool any_ranks = false;
+    *layout = (struct rs_layout){ .run = run };
+    for (const struct rs_record *record = run->records; record < end; record++)
+        any_ranks = any_ranks || has_ranks(record);
+    /* Only if no process was a rank do the command's own processes count, as rank 0. */
+    for (struct rs_record *record = run->records; record < end; record++)
+        for (struct rs_rank_record *rank = record->ranks; rank < record->ranks + record->rank_count;
+             rank++)
+            if (rank->rank != RS_NO_RANK || !any_ranks)
+                RS_PUSH(entries, count)->placed = (struct rs_placed_rank){
+                    .rank = any_ranks ? rank->rank : 0, .record = record, .data = rank
+                };
+    number_steps(entries, join_or_number_repeats(entries, count), layout);
+    free(entries);
+
+    struct rs_name_index hosts = { 0 };
+    for (size_t i = 0; i < layout->rank_count; i++) {
+        layout->ranks[i].node = node_of_host(layout, &hosts, layout->ranks[i].record);
+        struct rs_placed_node *node = &layout->nodes[layout->ranks[i].node];
+        *RS_PUSH(node->ranks, node->rank_count) = i;
+    }
+    for (const struct rs_record *record = run->records; record < end; record++) {
+        if (any_ranks && !has_ranks(record))
+            continue;
+        const size_t index = node_of_host(layout, &hosts, record);
+        struct rs_placed_node *node = &layout->nodes[index];
+        *RS_PUSH(node->records, node->record_count) = record;
+    }
+    rs_name_index_free(&hosts);
+}
+
+void rs_layout_free(struct rs_layout *layout)
+{
+    for (size_t i = 0; i < layout->node_count; i++) {
+        free(layout->nodes[i].records);
+        free(layout->nodes[i].ranks);
+    }
+    free(layout->nodes);
+    free(layout->ranks);
+}
+
+static size_t count_role(const struct rs_rank_record *rank, enum rs_role role)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < rank->thread_count; i++)
+        count += rank->threads[i].role == role;
+    return count;
+}
+
+const char *rs_layout_difference(const struct rs_layout *a, const struct rs_layout *b)
+{
+    if (a->rank_count != b->rank_count)
+        return "another number of ranks";
+    if (a->node_count != b->node_count)
+        return "another number of nodes";
+    for (size_t i = 0; i < a->rank_count; i++) {
+        const struct rs_placed_rank *x = &a->ranks[i], *y = &b->ranks[i];
+        if (x->step != y->step || x->rank != y->rank || x->node != y->node)
+            return "its ranks spread differently over steps or nodes";
+        if (count_role(x->data, RS_ROLE_OPENMP) != count_role(y->data, RS_ROLE_OPENMP))
+            return "another number of OpenMP threads";
+        if (count_role(x->data, RS_ROLE_PTHREAD) != count_role(y->data, RS_ROLE_PTHREAD))
+            return "another number of threads";
+    }
+    for (size_t i = 0; i < a->node_count; i++) {
+        const struct rs_record *x = a->nodes[i].records[0], *y = b->nodes[i].records[0];
+        if (strcmp(x->cpu, y->cpu) != 0 || x->smt != y->smt || x->cpu_count != y->cpu_count)
+            return "another kind of node";
+    }
+    return NULL;
+}
+
+double rs_layout_span_s(const struct rs_layout *layout, const size_t *ranks, size_t count)
+{
+    uint64_t start = UINT64_MAX, end = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct rs_rank_record *rank = layout->ranks[ranks ? ranks[i] : i].data;
+        if (rank->start_unix_ns < start)
+            start = rank->start_unix_ns;
+        if (rank->start_unix_ns + rank->wall_ns > end)
+            end = rank->start_unix_ns + rank->wall_ns;
+    }
+    return end > start ? (double)(end - start) * 1e-9 : 0;
+}

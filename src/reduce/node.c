@@ -1,0 +1,373 @@
+#include "reduce/node.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "reduce/energy.h"
+#include "reduce/placement.h"
+#include "util/memory.h"
+
+/* The sums of a rank, core, socket or node while its threads are added. */
+struct pool {
+    struct rs_tally tally;
+    struct rs_cpu_mask allowed;
+    size_t thread_count, worker_count;
+    struct rs_smt_time smt;
+};
+
+struct place {
+    struct pool pool;
+    int32_t id, socket;
+    struct rs_cpu_mask cpus;
+};
+
+struct work {
+    struct rs_summary *summary;
+    const struct rs_layout *runs;
+    size_t node;
+    struct rs_columns columns;
+    struct rs_cpu_map map;
+    struct rs_total *totals; /* of the scope being finished */
+    struct pool whole;
+    struct place *cores, *sockets;
+    size_t core_count, socket_count;
+    double roaming_ns; /* the CPU time of threads that belong to no socket */
+    /* Of all threads wherever they belong: their time on each CPU, and the most that one had. */
+    double busy_ns[RS_MAX_CPUS], busiest_thread_ns[RS_MAX_CPUS];
+};
+
+static struct place *place_with_id(struct place **places, size_t *count, int32_t id, int32_t socket)
+{
+    for (size_t i = 0; i < *count; i++)
+        if ((*places)[i].id == id && (*places)[i].socket == socket)
+            return &(*places)[i];
+    struct place *place = RS_PUSH(*places, *count);
+    place->id = id;
+    place->socket = socket;
+    return place;
+}
+
+static struct place *socket_of(struct work *work, int32_t socket)
+{
+    return place_with_id(&work->sockets, &work->socket_count, socket, socket);
+}
+
+static struct place *core_of(struct work *work, int32_t core, int32_t socket)
+{
+    return place_with_id(&work->cores, &work->core_count, core, socket);
+}
+
+static void finish(struct work *work, struct rs_scope *scope, const struct rs_tally *tally,
+                   struct rs_extent extent)
+{
+    const char *why_empty = work->columns.kind->whole_cpus || !work->whole.thread_count
+                                ? "it was not counted for this part of the node"
+                                : "no thread of the job stayed here";
+    rs_scope_set_usage(scope, tally, work->columns.run_count);
+    rs_tally_totals(tally, &work->columns, why_empty, work->totals);
+    rs_scope_evaluate(scope, work->summary, work->columns.kind, work->totals, &extent);
+}
+
+static void add_to_pool(struct work *work, struct pool *pool, const struct rs_tally *tally,
+                        const struct rs_placement *placement, enum rs_role role)
+{
+    rs_tally_add(&pool->tally, &work->columns, tally);
+    rs_cpu_mask_merge(&pool->allowed, &placement->allowed);
+    pool->thread_count += role != RS_ROLE_MPI; /* MPI's helpers sleep, and are given no CPU */
+    pool->worker_count += role <= RS_ROLE_OPENMP;
+}
+
+static double cpus_of(const struct pool *pool)
+{
+    const double cpus = fmin((double)pool->thread_count, (double)rs_cpu_mask_count(&pool->allowed));
+    return cpus > 0 ? cpus : NAN;
+}
+
+static void note_busy_time(struct work *work, const struct rs_thread_record *thread)
+{
+    for (const struct rs_visit *visit = thread->visits;
+         visit < thread->visits + thread->visit_count; visit++) {
+        double on_core_ns = 0;
+        for (size_t i = 0; i < thread->visit_count; i++)
+            if (work->map.places[thread->visits[i].cpu].core == work->map.places[visit->cpu].core)
+                on_core_ns += (double)thread->visits[i].cpu_ns;
+        work->busy_ns[visit->cpu] += (double)visit->cpu_ns;
+        work->busiest_thread_ns[visit->cpu] = fmax(work->busiest_thread_ns[visit->cpu], on_core_ns);
+    }
+}
+
+static void reduce_thread(struct work *work, size_t rank, size_t index, struct pool *rank_pool,
+                          struct rs_thread_summary *thread)
+{
+    const double runs = (double)work->columns.run_count;
+    struct rs_tally tally = { 0 };
+    struct rs_placement placement = { 0 }, other;
+    double wall_s = 0, mpi_s = 0;
+    for (size_t run = 0; run < work->columns.run_count; run++) {
+        const struct rs_placed_rank *placed = &work->runs[run].ranks[rank];
+        if (index >= placed->data->thread_count)
+            continue;
+        const struct rs_thread_record *record = &placed->data->threads[index];
+        rs_tally_add_thread(&tally, &work->columns, placed->record, record);
+        if (placed->data->late)
+            tally.caveat = "counted only from MPI_Init on, since no launcher started the program";
+        wall_s += (double)record->wall_ns * 1e-9 / runs;
+        mpi_s += (double)record->mpi_ns * 1e-9 / runs;
+        rs_place_thread(&work->map, record, thread->record ? &other : &placement);
+        if (thread->record)
+            rs_placement_merge(&placement, &other);
+        else
+            thread->record = record;
+        if (run == 0)
+            note_busy_time(work, record);
+    }
+    const enum rs_role role = thread->record ? thread->record->role : RS_ROLE_EXCESS;
+    thread->core = placement.core;
+    thread->socket = placement.socket;
+    thread->bound = placement.bound;
+    thread->cpus = rs_cpu_mask_items(&placement.cpus, &thread->cpu_count);
+    rs_scope_clear(&thread->scope);
+    if (work->runs[0].ranks[rank].data->mpi_library)
+        thread->scope.figures[RS_MPI_TIME_S].value = mpi_s;
+    add_to_pool(work, rank_pool, &tally, &placement, role);
+    add_to_pool(work, &work->whole, &tally, &placement, role);
+    /* A first thread's CPU time includes the loading that came before the probe. */
+    wall_s = fmax(wall_s, (double)tally.usage.cpu_ns * 1e-9 / runs);
+    finish(work, &thread->scope, &tally, (struct rs_extent){ RS_SCOPE_THREAD, wall_s, 1, NAN });
+    if (placement.core >= 0 && placement.socket >= 0)
+        add_to_pool(work, &core_of(work, placement.core, placement.socket)->pool, &tally,
+                    &placement, role);
+    if (placement.socket >= 0)
+        add_to_pool(work, &socket_of(work, placement.socket)->pool, &tally, &placement, role);
+    else
+        work->roaming_ns += (double)tally.usage.cpu_ns;
+    rs_tally_free(&tally);
+}
+
+/* Several threads can be in MPI at once, so a rank's MPI time is that of the one most in it. */
+static void set_mpi_figures(struct rs_rank_summary *rank)
+{
+    struct rs_metric_value *figures = rank->scope.figures;
+    for (size_t i = 0; i < rank->thread_count; i++)
+        figures[RS_MPI_TIME_S].value =
+            fmax(figures[RS_MPI_TIME_S].value, rank->threads[i].scope.figures[RS_MPI_TIME_S].value);
+    if (!isnan(figures[RS_MPI_TIME_S].value) && rank->window_s > 0)
+        figures[RS_MPI_SHARE].value = fmin(figures[RS_MPI_TIME_S].value / rank->window_s, 1);
+}
+
+static void reduce_rank(struct work *work, size_t index)
+{
+    const double runs = (double)work->columns.run_count;
+    const struct rs_placed_rank *first = &work->runs[0].ranks[index];
+    struct rs_rank_summary *rank = &work->summary->ranks[index];
+    struct rs_metric_value memory = { 0 };
+    struct pool pool = { 0 };
+    double wall_s = 0;
+    *rank = (struct rs_rank_summary){
+        .rank = first->rank, .step = first->step, .node = work->node, .record = first->data
+    };
+    for (size_t run = 0; run < work->columns.run_count; run++) {
+        const struct rs_rank_record *record = work->runs[run].ranks[index].data;
+        wall_s += (double)record->wall_ns * 1e-9 / runs;
+        rank->window_s +=
+            (double)(record->mpi_library ? record->mpi_window_ns : record->wall_ns) * 1e-9 / runs;
+        rs_value_add(
+            &memory, 1 / runs,
+            record->peak_memory_bytes == 0
+                ? (struct rs_metric_value){ NAN, "the rank was never sampled" }
+                : (struct rs_metric_value){ (double)record->peak_memory_bytes,
+                                            record->ending == RS_KILLED
+                                                ? "the rank died; this is from its last sample"
+                                                : NULL });
+        rs_mpi_profile_add(&rank->mpi, &record->mpi);
+        if (record->thread_count > rank->thread_count)
+            rank->thread_count = record->thread_count;
+    }
+    rank->threads = rs_alloc(rank->thread_count, sizeof *rank->threads);
+    for (size_t i = 0; i < rank->thread_count; i++)
+        reduce_thread(work, index, i, &pool, &rank->threads[i]);
+    rs_scope_clear(&rank->scope);
+    rank->scope.figures[RS_PEAK_MEMORY_BYTES] = memory;
+    set_mpi_figures(rank);
+    finish(work, &rank->scope, &pool.tally,
+           (struct rs_extent){ RS_SCOPE_RANK, wall_s, cpus_of(&pool), NAN });
+    rs_tally_free(&pool.tally);
+}
+
+static void add_shared_counts(struct work *work)
+{
+    const struct rs_columns *columns = &work->columns;
+    for (size_t m = 0; m < columns->map_count; m++) {
+        const struct rs_record *record = columns->maps[m].record;
+        work->whole.tally.usage.cpu_ns += record->cpu_time_ns;
+        for (const struct rs_shared_counts *row = record->shared;
+             row < record->shared + record->shared_count; row++) {
+            rs_tally_add_shared(&work->whole.tally, columns, record, row);
+            if (row->socket >= 0)
+                rs_tally_add_shared(&socket_of(work, row->socket)->pool.tally, columns, record,
+                                    row);
+            if (row->core >= 0)
+                rs_tally_add_shared(&core_of(work, row->core, row->socket)->pool.tally, columns,
+                                    record, row);
+        }
+    }
+}
+
+/* Siblings are taken to be busy at the same time as far as they can be: as far as both were busy at
+ * all, and it was not one thread moving between them. */
+static struct rs_smt_time smt_time_of(const struct work *work, const struct place *core)
+{
+    size_t count;
+    int32_t *cpus = rs_cpu_mask_items(&core->cpus, &count);
+    double total_ns = 0, busiest_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        total_ns += work->busy_ns[cpus[i]];
+        busiest_ns =
+            fmax(busiest_ns, fmax(work->busy_ns[cpus[i]], work->busiest_thread_ns[cpus[i]]));
+    }
+    free(cpus);
+    return (struct rs_smt_time){ busiest_ns, fmin(total_ns - busiest_ns, busiest_ns) };
+}
+
+static void add_smt_time(struct rs_smt_time *sum, struct rs_smt_time part)
+{
+    sum->any_ns += part.any_ns;
+    sum->both_ns += part.both_ns;
+}
+
+void rs_scope_estimate_smt(struct rs_scope *scope, const struct rs_summary *summary,
+                           struct rs_smt_time time)
+{
+    const size_t metric = rs_summary_metric(summary, "smt_both_active");
+    if (metric != RS_NONE && isnan(scope->metrics[metric].value) && time.any_ns > 0)
+        scope->metrics[metric] = (struct rs_metric_value){
+            time.both_ns / time.any_ns,
+            "estimated from the sampled CPU time of the job's threads on sibling CPUs"
+        };
+}
+
+static struct rs_place_summary finish_place(struct work *work, struct place *place,
+                                            enum rs_scope_kind kind, double wall_s)
+{
+    struct rs_place_summary summary = { .id = place->id,
+                                        .socket = place->socket,
+                                        .worker_count = place->pool.worker_count };
+    summary.cpus = rs_cpu_mask_items(&place->cpus, &summary.cpu_count);
+    const double cpus = work->columns.kind->whole_cpus && summary.cpu_count
+                            ? (double)summary.cpu_count
+                            : cpus_of(&place->pool);
+    rs_scope_clear(&summary.scope);
+    finish(work, &summary.scope, &place->pool.tally,
+           (struct rs_extent){ kind, wall_s, cpus, kind == RS_SCOPE_SOCKET ? 1 : NAN });
+    rs_scope_estimate_smt(&summary.scope, work->summary, place->pool.smt);
+    rs_tally_free(&place->pool.tally);
+    return summary;
+}
+
+static void finish_places(struct work *work, struct rs_node_summary *node, double wall_s)
+{
+    for (struct place *core = work->cores; core < work->cores + work->core_count; core++) {
+        core->pool.smt = smt_time_of(work, core);
+        add_smt_time(&work->whole.smt, core->pool.smt);
+        if (core->socket >= 0)
+            add_smt_time(&socket_of(work, core->socket)->pool.smt, core->pool.smt);
+        if (core->pool.tally.has_usage || core->pool.tally.cells)
+            *RS_PUSH(node->cores, node->core_count) =
+                finish_place(work, core, RS_SCOPE_CORE, wall_s);
+    }
+    for (struct place *socket = work->sockets; socket < work->sockets + work->socket_count;
+         socket++) {
+        if (work->roaming_ns > 0.01 * (double)work->whole.tally.usage.cpu_ns)
+            socket->pool.tally.caveat = "without the threads that moved between sockets";
+        struct rs_place_summary *summary = RS_PUSH(node->sockets, node->socket_count);
+        *summary = finish_place(work, socket, RS_SCOPE_SOCKET, wall_s);
+        rs_scope_set_energy(&summary->scope, work->runs, work->columns.run_count, work->node,
+                            socket->id);
+    }
+}
+
+static double mean_wall_s(const struct work *work)
+{
+    double wall_s = 0;
+    for (size_t run = 0; run < work->columns.run_count; run++) {
+        const struct rs_placed_node *placed = &work->runs[run].nodes[work->node];
+        wall_s += placed->rank_count > 0
+                      ? rs_layout_span_s(&work->runs[run], placed->ranks, placed->rank_count)
+                      : work->columns.run_s[run];
+    }
+    return wall_s > 0 ? wall_s / (double)work->columns.run_count : NAN;
+}
+
+static void add_to_job(const struct work *work, const struct rs_extent *extent,
+                       struct rs_job_sums *job)
+{
+    const struct rs_columns *columns = &work->columns;
+    struct rs_tally usage = work->whole.tally;
+    usage.cells = NULL;
+    rs_tally_add(&job->usage, columns, &usage);
+    for (size_t e = 0; e < work->summary->events.count; e++)
+        rs_total_add(&job->totals[e], 1, &work->totals[e]);
+    for (size_t run = 0; run < columns->run_count; run++)
+        for (size_t a = 0; a < RS_COUNT(job->anchors[run]); a++)
+            job->anchors[run][a] +=
+                rs_tally_in_run(&work->whole.tally, columns, columns->kind->anchor[a], run);
+    job->extent.wall_s = fmax(job->extent.wall_s, extent->wall_s);
+    job->extent.cpus += extent->cpus;
+    job->extent.sockets += extent->sockets;
+    add_smt_time(&job->smt, work->whole.smt);
+}
+
+static void finish_node(struct work *work, struct rs_node_summary *node, struct rs_job_sums *job)
+{
+    const struct rs_placed_node *placed = &work->runs[0].nodes[work->node];
+    const struct rs_record *record = node->record;
+    const struct rs_extent extent = {
+        .kind = RS_SCOPE_NODE,
+        .wall_s = mean_wall_s(work),
+        .cpus = record->whole_cpus && record->cpu_count > 0 ? (double)record->cpu_count
+                                                            : cpus_of(&work->whole),
+        .sockets = work->socket_count > 0 ? (double)work->socket_count : NAN,
+    };
+    finish_places(work, node, extent.wall_s);
+    rs_scope_clear(&node->scope);
+    finish(work, &node->scope, &work->whole.tally, extent);
+    rs_scope_estimate_smt(&node->scope, work->summary, work->whole.smt);
+    rs_scope_set_rank_figures(&node->scope, work->summary, placed->ranks, placed->rank_count);
+    rs_scope_set_energy(&node->scope, work->runs, work->columns.run_count, work->node, -1);
+    add_to_job(work, &extent, job);
+}
+
+void rs_reduce_node(const struct rs_layout *runs, size_t index, struct rs_summary *summary,
+                    struct rs_job_sums *job)
+{
+    const struct rs_placed_node *placed = &runs[0].nodes[index];
+    struct rs_node_summary *node = &summary->nodes[index];
+    struct work *work = rs_alloc(1, sizeof *work);
+    work->summary = summary;
+    work->runs = runs;
+    work->node = index;
+    work->totals = rs_alloc(summary->events.count, sizeof *work->totals);
+    *node =
+        (struct rs_node_summary){ .record = placed->records[0], .rank_count = placed->rank_count };
+    for (size_t run = 0; run < summary->runs_used; run++)
+        rs_strings_intern(&node->hosts, runs[run].nodes[index].records[0]->host);
+    rs_columns_make(rs_kind_of(summary->kinds, node->record), runs, summary->runs_used, index,
+                    &work->columns);
+    rs_cpu_map_make(node->record, &work->map);
+    for (const struct rs_cpu_place *cpu = node->record->cpus;
+         cpu < node->record->cpus + node->record->cpu_count; cpu++) {
+        rs_cpu_mask_add(&socket_of(work, cpu->socket)->cpus, cpu->cpu);
+        rs_cpu_mask_add(&core_of(work, cpu->core, cpu->socket)->cpus, cpu->cpu);
+    }
+    for (size_t i = 0; i < placed->rank_count; i++)
+        reduce_rank(work, placed->ranks[i]);
+    add_shared_counts(work);
+    finish_node(work, node, job);
+
+    rs_tally_free(&work->whole.tally);
+    rs_columns_free(&work->columns);
+    free(work->cores);
+    free(work->sockets);
+    free(work->totals);
+    free(work);
+}

@@ -1,0 +1,27 @@
+/* node.h - reduces one node: its threads, ranks, cores and sockets, and itself. */
+#ifndef RS_REDUCE_NODE_H
+#define RS_REDUCE_NODE_H
+#include "reduce/scope.h"
+
+/* The time for which cores were busy, and for which two of a core's SMT threads were. */
+struct rs_smt_time {
+    double any_ns, both_ns;
+};
+
+/* What the nodes add up to. */
+struct rs_job_sums {
+    struct rs_total *totals; /* per event */
+    struct rs_tally usage;   /* without cells */
+    struct rs_extent extent;
+    struct rs_smt_time smt;
+    double (*anchors)[2]; /* per run: cycles and instructions */
+};
+
+/* `runs` are those used, all of one layout. Fills the summary's node and its ranks. */
+void rs_reduce_node(const struct rs_layout *runs, size_t node, struct rs_summary *summary,
+                    struct rs_job_sums *job);
+
+/* Stands in for `smt_both_active` where the CPU's events could not give it. */
+void rs_scope_estimate_smt(struct rs_scope *scope, const struct rs_summary *summary,
+                           struct rs_smt_time time);
+#endif

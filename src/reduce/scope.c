@@ -1,0 +1,145 @@
+#include "reduce/scope.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "util/memory.h"
+
+const char *const rs_figure_names[] = {
+    "wall_s",           "cpu_time_s",        "mpi_time_s",  "mpi_share",
+    "imbalance",        "peak_memory_bytes", "page_faults", "major_faults",
+    "context_switches", "forced_switches",   "power_w",
+};
+
+void rs_scope_clear(struct rs_scope *scope)
+{
+    *scope = (struct rs_scope){ 0 };
+    for (size_t i = 0; i < RS_FIGURE_COUNT; i++)
+        scope->figures[i].value = NAN;
+}
+
+void rs_scope_set_usage(struct rs_scope *scope, const struct rs_tally *tally, size_t run_count)
+{
+    const struct rs_usage *usage = &tally->usage;
+    const char *note =
+        tally->usage_stale ? "a thread died unannounced; this is from its last sample" : NULL;
+    const struct {
+        enum rs_figure figure;
+        double sum;
+    } sums[] = {
+        { RS_CPU_TIME_S, (double)usage->cpu_ns * 1e-9 },
+        { RS_PAGE_FAULTS, (double)(usage->minor_faults + usage->major_faults) },
+        { RS_MAJOR_FAULTS, (double)usage->major_faults },
+        { RS_CONTEXT_SWITCHES, (double)(usage->voluntary_switches + usage->forced_switches) },
+        { RS_FORCED_SWITCHES, (double)usage->forced_switches },
+    };
+    /* An import can know its CPU time, but no more. */
+    const size_t known = tally->has_usage ? RS_COUNT(sums) : usage->cpu_ns > 0;
+    for (size_t i = 0; i < known; i++)
+        scope->figures[sums[i].figure] =
+            (struct rs_metric_value){ sums[i].sum / (double)run_count, note };
+}
+
+static void set_counts(struct rs_scope *scope, const struct rs_total *totals, size_t count)
+{
+    bool multiplexed = false;
+    scope->counts = rs_alloc(count, sizeof *scope->counts);
+    for (size_t i = 0; i < count; i++) {
+        scope->counts[i] = totals[i].mean;
+        multiplexed = multiplexed || totals[i].coverage < 1;
+    }
+    scope->coverage = multiplexed ? rs_alloc(count, sizeof *scope->coverage) : NULL;
+    for (size_t i = 0; multiplexed && i < count; i++)
+        scope->coverage[i] = totals[i].coverage;
+}
+
+void rs_scope_evaluate(struct rs_scope *scope, const struct rs_summary *summary,
+                       const struct rs_kind *kind, const struct rs_total *totals,
+                       const struct rs_extent *extent)
+{
+    const size_t event_count = summary->events.count, own_count = rs_metric_count(kind->binding);
+    double *counts = rs_alloc(event_count, sizeof *counts);
+    const char **notes = rs_alloc(event_count, sizeof *notes);
+    struct rs_metric_value *values = rs_alloc(own_count, sizeof *values);
+    for (size_t i = 0; i < event_count; i++) {
+        counts[i] = totals[i].joined.value;
+        notes[i] = totals[i].joined.note;
+    }
+    scope->figures[RS_WALL_S].value = extent->wall_s;
+    const struct rs_metric_inputs inputs = { .scope = extent->kind,
+                                             .counts = counts,
+                                             .notes = notes,
+                                             .whole_cpus = kind->whole_cpus,
+                                             .wall_s = extent->wall_s,
+                                             .cpu_time_s = scope->figures[RS_CPU_TIME_S].value,
+                                             .cpus = extent->cpus,
+                                             .sockets = extent->sockets,
+                                             .tsc_hz = kind->tsc_hz };
+    rs_metrics_evaluate(kind->binding, &inputs, values);
+    set_counts(scope, totals, event_count);
+    scope->metrics = rs_alloc(summary->metric_count, sizeof *scope->metrics);
+    for (size_t i = 0; i < summary->metric_count; i++)
+        scope->metrics[i] =
+            (struct rs_metric_value){ NAN, "the nodes' CPUs differ, and do not share this metric" };
+    for (size_t i = 0; i < own_count; i++)
+        scope->metrics[kind->metric_index[i]] = values[i];
+    free(values);
+    free(notes);
+    free(counts);
+}
+
+/* The ranks of one step ran at the same time; steps are taken to follow one another. */
+struct step {
+    double ranks, work_s, most_work_s;
+    struct rs_metric_value memory;
+};
+
+static void add_to_step(struct step *step, const struct rs_rank_summary *rank)
+{
+    const double mpi_s = rank->scope.figures[RS_MPI_TIME_S].value;
+    const double work_s = fmax(rank->window_s - (isnan(mpi_s) ? 0 : mpi_s), 0);
+    step->ranks++;
+    step->work_s += work_s;
+    step->most_work_s = fmax(step->most_work_s, work_s);
+    rs_value_add(&step->memory, 1, rank->scope.figures[RS_PEAK_MEMORY_BYTES]);
+}
+
+void rs_scope_set_rank_figures(struct rs_scope *scope, const struct rs_summary *summary,
+                               const size_t *ranks, size_t count)
+{
+    struct rs_metric_value *figures = scope->figures;
+    double mpi_s = 0, window_s = 0, mean_work_s = 0, most_work_s = 0;
+    struct step step = { 0 };
+    struct rs_metric_value memory = { 0 };
+    for (size_t i = 0; i < count; i++) {
+        const struct rs_rank_summary *rank = &summary->ranks[ranks ? ranks[i] : i];
+        if (!isnan(rank->scope.figures[RS_MPI_TIME_S].value)) {
+            mpi_s += rank->scope.figures[RS_MPI_TIME_S].value;
+            window_s += rank->window_s;
+        }
+        add_to_step(&step, rank);
+        if (i + 1 < count && summary->ranks[ranks ? ranks[i + 1] : i + 1].step == rank->step)
+            continue;
+        mean_work_s += step.work_s / step.ranks;
+        most_work_s += step.most_work_s;
+        if (isnan(step.memory.value) || step.memory.value > memory.value)
+            memory = step.memory;
+        step = (struct step){ 0 };
+    }
+    if (window_s > 0) {
+        figures[RS_MPI_TIME_S].value = mpi_s;
+        figures[RS_MPI_SHARE].value = fmin(mpi_s / window_s, 1);
+    }
+    if (most_work_s > 0)
+        figures[RS_IMBALANCE].value = fmax(1 - mean_work_s / most_work_s, 0);
+    if (count > 0)
+        figures[RS_PEAK_MEMORY_BYTES] = memory;
+}
+
+void rs_scope_free(struct rs_scope *scope)
+{
+    free(scope->counts);
+    free(scope->metrics);
+    free(scope->coverage);
+    free(scope->energy);
+}

@@ -1,0 +1,23 @@
+/* scope.h - turns a scope's sums into its counts, metrics and figures. Division comes last. */
+#ifndef RS_SCOPE_H
+#define RS_SCOPE_H
+#include "reduce/tally.h"
+
+/* The size of a scope, for formulas. Anything unknown is NaN. */
+struct rs_extent {
+    enum rs_scope_kind kind;
+    double wall_s, cpus, sockets;
+};
+
+/* Gives a scope to which nothing applies yet. */
+void rs_scope_clear(struct rs_scope *scope);
+void rs_scope_set_usage(struct rs_scope *scope, const struct rs_tally *tally, size_t run_count);
+/* After the usage, whose CPU time formulas need. */
+void rs_scope_evaluate(struct rs_scope *scope, const struct rs_summary *summary,
+                       const struct rs_kind *kind, const struct rs_total *totals,
+                       const struct rs_extent *extent);
+/* What follows from ranks: MPI time and share, imbalance and memory. `ranks` rise; NULL is all. */
+void rs_scope_set_rank_figures(struct rs_scope *scope, const struct rs_summary *summary,
+                               const size_t *ranks, size_t count);
+void rs_scope_free(struct rs_scope *scope);
+#endif

@@ -1,0 +1,216 @@
+#include "reduce/summary.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "reduce/energy.h"
+#include "reduce/node.h"
+#include "reduce/verdict.h"
+#include "util/memory.h"
+
+size_t rs_summary_metric(const struct rs_summary *summary, const char *name)
+{
+    for (size_t i = 0; i < summary->metric_count; i++)
+        if (strcmp(summary->metrics[i].name, name) == 0)
+            return i;
+    return RS_NONE;
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct rs_rank_summary *a = left, *b = right;
+    return a->step != b->step ? RS_ORDER(a->step, b->step) : RS_ORDER(a->rank, b->rank);
+}
+
+size_t rs_summary_rank(const struct rs_summary *summary, int32_t step, int32_t rank)
+{
+    const struct rs_rank_summary wanted = { .step = step, .rank = rank };
+    const struct rs_rank_summary *found =
+        bsearch(&wanted, summary->ranks, summary->rank_count, sizeof wanted, compare_ranks);
+    return found ? (size_t)(found - summary->ranks) : RS_NONE;
+}
+
+struct spread {
+    double sum, least, most, count;
+};
+
+static void spread_add(struct spread *spread, double value)
+{
+    spread->least = spread->count > 0 ? fmin(spread->least, value) : value;
+    spread->most = fmax(spread->most, value);
+    spread->sum += value;
+    spread->count++;
+}
+
+static double drift_of(const struct spread *spread)
+{
+    return spread->count > 1 ? (spread->most - spread->least) / (spread->sum / spread->count) : NAN;
+}
+
+/* Gives the mean wall time. */
+static double compare_runs(struct rs_summary *summary, const struct rs_job_sums *job)
+{
+    struct spread wall = { 0 }, cycles = { 0 }, instructions = { 0 };
+    size_t used = 0;
+    for (struct rs_run_summary *run = summary->runs; run < summary->runs + summary->run_count;
+         run++) {
+        if (!run->used)
+            continue;
+        run->cycles = job->anchors[used][0];
+        run->instructions = job->anchors[used++][1];
+        spread_add(&wall, run->wall_s);
+        spread_add(&cycles, run->cycles);
+        spread_add(&instructions, run->instructions);
+    }
+    summary->drift =
+        (struct rs_drift){ drift_of(&wall), drift_of(&cycles), drift_of(&instructions) };
+    const double drift = fmax(summary->drift.cycles, summary->drift.instructions);
+    if (summary->planned_runs > 1 && drift > RS_SAFE_DRIFT)
+        rs_warn(summary,
+                rs_format("the runs' cycles or instructions differ by %.0f%%, so metrics that join "
+                          "counts from several runs are unsafe",
+                          drift * 100));
+    return wall.sum / wall.count;
+}
+
+static void reduce_job(const struct rs_layout *runs, struct rs_summary *summary)
+{
+    struct rs_job_sums job = { .totals = rs_alloc(summary->events.count, sizeof *job.totals),
+                               .extent = { .kind = RS_SCOPE_JOB, .wall_s = NAN },
+                               .anchors = rs_alloc(summary->runs_used, sizeof *job.anchors) };
+    for (size_t e = 0; e < summary->events.count; e++)
+        job.totals[e].coverage = 1;
+    summary->node_count = runs[0].node_count;
+    summary->rank_count = runs[0].rank_count;
+    summary->step_count = runs[0].step_count;
+    summary->nodes = rs_alloc(summary->node_count, sizeof *summary->nodes);
+    summary->ranks = rs_alloc(summary->rank_count, sizeof *summary->ranks);
+    for (size_t node = 0; node < summary->node_count; node++)
+        rs_reduce_node(runs, node, summary, &job);
+    for (size_t i = 0; i < summary->rank_count; i++)
+        rs_mpi_profile_add(&summary->mpi, &summary->ranks[i].mpi);
+
+    struct rs_scope *scope = &summary->job;
+    rs_scope_clear(scope);
+    rs_scope_set_usage(scope, &job.usage, summary->runs_used);
+    rs_scope_evaluate(scope, summary, summary->kinds->common, job.totals, &job.extent);
+    rs_scope_estimate_smt(scope, summary, job.smt);
+    rs_scope_set_rank_figures(scope, summary, NULL, summary->rank_count);
+    rs_scope_sum_energy(scope, summary->nodes, summary->node_count);
+    /* Rates are over the time that the ranks ran; the job's own time includes its launcher's. */
+    scope->figures[RS_WALL_S].value = compare_runs(summary, &job);
+    free(job.anchors);
+    free(job.totals);
+}
+
+static void list_if_missing(struct rs_summary *summary, const char *what, const char *where,
+                            struct rs_metric_value value)
+{
+    if (isnan(value.value) && value.note)
+        *RS_PUSH(summary->missing, summary->missing_count) =
+            (struct rs_missing){ what, where, value.note };
+}
+
+static void list_missing(struct rs_summary *summary)
+{
+    for (const struct rs_node_summary *node = summary->nodes;
+         node < summary->nodes + summary->node_count; node++) {
+        const struct rs_scope *scope = &node->scope;
+        const char *where = node->record->host;
+        for (size_t i = 0; i < summary->metric_count; i++)
+            list_if_missing(summary, summary->metrics[i].name, where, scope->metrics[i]);
+        for (size_t i = 0; i < summary->events.count; i++)
+            list_if_missing(summary, summary->events.items[i], where, scope->counts[i]);
+        for (size_t i = 0; i < RS_FIGURE_COUNT; i++)
+            list_if_missing(summary, rs_figure_names[i], where, scope->figures[i]);
+        list_if_missing(summary, "energy", where, scope->energy[RS_ENERGY_TOTAL]);
+    }
+    for (size_t i = 0; i < summary->metric_count; i++) {
+        bool on_every_node = true;
+        for (size_t n = 0; n < summary->node_count; n++)
+            on_every_node = on_every_node && !isnan(summary->nodes[n].scope.metrics[i].value);
+        if (on_every_node)
+            list_if_missing(summary, summary->metrics[i].name, "job", summary->job.metrics[i]);
+    }
+    list_if_missing(summary, "mpi bytes", "job",
+                    (struct rs_metric_value){ NAN, summary->mpi.bytes_missing });
+}
+
+static bool refuse_empty(const struct rs_summary *summary, struct rs_error *err)
+{
+    const char *directory = summary->results->directory;
+    if (summary->warnings.count == 0)
+        return rs_fail(err, "%s holds no measurement yet", directory);
+    char *reasons = rs_strings_join(&summary->warnings, "; ");
+    rs_error_set(err, false, 0, "%s holds no measurement: %s", directory, reasons);
+    free(reasons);
+    return false;
+}
+
+bool rs_summarize(struct rs_results *results, struct rs_summary *out, struct rs_error *err)
+{
+    struct rs_summary summary = { .results = results };
+    struct rs_layout *layouts = rs_alloc(results->run_count, sizeof *layouts);
+    struct rs_layout *used = rs_alloc(results->run_count, sizeof *used);
+    for (size_t i = 0; i < results->run_count; i++)
+        rs_layout_make(&results->runs[i], &layouts[i]);
+    rs_judge_runs(layouts, &summary);
+    for (size_t i = 0, count = 0; i < results->run_count; i++)
+        if (summary.runs[i].used)
+            used[count++] = layouts[i];
+    const bool ok = summary.runs_used > 0 ? rs_kinds_make(used, summary.runs_used, &summary, err)
+                                          : refuse_empty(&summary, err);
+    if (ok) {
+        reduce_job(used, &summary);
+        list_missing(&summary);
+        *out = summary;
+    } else {
+        rs_summary_free(&summary);
+    }
+    for (size_t i = 0; i < results->run_count; i++)
+        rs_layout_free(&layouts[i]);
+    free(used);
+    free(layouts);
+    return ok;
+}
+
+static void free_places(struct rs_place_summary *places, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        rs_scope_free(&places[i].scope);
+        free(places[i].cpus);
+    }
+    free(places);
+}
+
+void rs_summary_free(struct rs_summary *summary)
+{
+    for (struct rs_node_summary *node = summary->nodes; node < summary->nodes + summary->node_count;
+         node++) {
+        rs_scope_free(&node->scope);
+        rs_strings_free(&node->hosts);
+        free_places(node->sockets, node->socket_count);
+        free_places(node->cores, node->core_count);
+    }
+    for (struct rs_rank_summary *rank = summary->ranks; rank < summary->ranks + summary->rank_count;
+         rank++) {
+        for (size_t i = 0; i < rank->thread_count; i++) {
+            rs_scope_free(&rank->threads[i].scope);
+            free(rank->threads[i].cpus);
+        }
+        free(rank->threads);
+        rs_scope_free(&rank->scope);
+        rs_mpi_profile_free(&rank->mpi);
+    }
+    free(summary->nodes);
+    free(summary->ranks);
+    free(summary->runs);
+    free(summary->metrics);
+    free(summary->missing);
+    rs_scope_free(&summary->job);
+    rs_mpi_profile_free(&summary->mpi);
+    rs_strings_free(&summary->events);
+    rs_strings_free(&summary->warnings);
+    rs_kinds_free(summary->kinds);
+}

@@ -1,0 +1,347 @@
+#include "reduce/tally.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "util/memory.h"
+
+/* A sum may lack threads with up to this share of the CPU time, and is then labelled. */
+static const double negligible_share = 0.01;
+/* A hybrid CPU's running times fall a little short of the enabled time. */
+static const double full_coverage = 0.999;
+
+struct rs_cell {
+    double value;
+    double counted_ns, lacking_ns; /* the CPU time of the threads that have and lack the count */
+    double enabled_ns, running_ns;
+    bool counted, scaled;
+    const char *why_lacking;
+};
+
+static size_t column_for(struct rs_columns *columns, size_t first_of_run, struct rs_column wanted)
+{
+    for (size_t i = first_of_run; i < columns->count; i++)
+        if (columns->items[i].counter == wanted.counter)
+            return i;
+    *RS_PUSH(columns->items, columns->count) = wanted;
+    return columns->count - 1;
+}
+
+static size_t *map_counters(struct rs_columns *columns, size_t first_of_run, size_t run,
+                            const struct rs_record *record, const struct rs_counter_list *list)
+{
+    size_t *map = rs_alloc(list->count, sizeof *map);
+    for (size_t i = 0; i < list->count; i++) {
+        const char *identity = record->table.counters[list->items[i]].identity;
+        map[i] = column_for(
+            columns, first_of_run,
+            (struct rs_column){ run, rs_event_table_counter(&columns->kind->table, identity),
+                                list == &record->shared_counters });
+    }
+    return map;
+}
+
+void rs_columns_make(const struct rs_kind *kind, const struct rs_layout *runs, size_t run_count,
+                     size_t node, struct rs_columns *columns)
+{
+    *columns = (struct rs_columns){ .kind = kind,
+                                    .run_count = run_count,
+                                    .run_s = rs_alloc(run_count, sizeof(double)),
+                                    .absent = rs_alloc(kind->table.event_count, sizeof(char *)) };
+    for (size_t run = 0; run < run_count; run++) {
+        const struct rs_placed_node *placed = &runs[run].nodes[node];
+        const size_t first = columns->count;
+        for (size_t i = 0; i < placed->record_count; i++) {
+            const struct rs_record *record = placed->records[i];
+            const struct rs_column_map map = {
+                record, map_counters(columns, first, run, record, &record->thread_counters),
+                map_counters(columns, first, run, record, &record->shared_counters)
+            };
+            *RS_PUSH(columns->maps, columns->map_count) = map;
+            columns->run_s[run] += (double)record->wall_ns * 1e-9;
+        }
+    }
+    const struct rs_event_table *own = &runs[0].nodes[node].records[0]->table;
+    for (size_t i = 0; i < own->event_count; i++)
+        if (own->events[i].missing)
+            columns->absent[rs_event_table_event(&kind->table, own->events[i].name)] =
+                own->events[i].missing;
+}
+
+const struct rs_column_map *rs_columns_of(const struct rs_columns *columns,
+                                          const struct rs_record *record)
+{
+    const struct rs_column_map *map = columns->maps;
+    while (map->record != record)
+        map++;
+    return map;
+}
+
+void rs_columns_free(struct rs_columns *columns)
+{
+    for (size_t i = 0; i < columns->map_count; i++) {
+        free(columns->maps[i].thread);
+        free(columns->maps[i].shared);
+    }
+    free(columns->maps);
+    free(columns->absent);
+    free(columns->run_s);
+    free(columns->items);
+}
+
+static struct rs_cell cell_of(const struct rs_count *count, double weight_ns)
+{
+    const double enabled = (double)count->reading.enabled_ns,
+                 running = (double)count->reading.running_ns;
+    if (count->missing)
+        return (struct rs_cell){ .lacking_ns = weight_ns, .why_lacking = count->missing };
+    if (running == 0 && enabled > 0)
+        return (struct rs_cell){ .lacking_ns = weight_ns,
+                                 .why_lacking =
+                                     "it never had its turn on a counter: the job was too short "
+                                     "for multiplexing, or another program held the counters" };
+    const bool scaled = running < enabled * full_coverage;
+    return (struct rs_cell){ .value = (double)(int64_t)count->reading.value *
+                                      (scaled ? enabled / running : 1),
+                             .counted_ns = weight_ns,
+                             .enabled_ns = enabled,
+                             .running_ns = running,
+                             .counted = true,
+                             .scaled = scaled };
+}
+
+static void add_cell(struct rs_cell *sum, const struct rs_cell *part)
+{
+    sum->value += part->value;
+    sum->counted_ns += part->counted_ns;
+    sum->lacking_ns += part->lacking_ns;
+    sum->enabled_ns += part->enabled_ns;
+    sum->running_ns += part->running_ns;
+    sum->counted = sum->counted || part->counted;
+    sum->scaled = sum->scaled || part->scaled;
+    if (!sum->why_lacking)
+        sum->why_lacking = part->why_lacking;
+}
+
+static struct rs_cell *cells_of(struct rs_tally *tally, const struct rs_columns *columns)
+{
+    if (!tally->cells)
+        tally->cells = rs_alloc(columns->count, sizeof *tally->cells);
+    return tally->cells;
+}
+
+void rs_tally_add_thread(struct rs_tally *tally, const struct rs_columns *columns,
+                         const struct rs_record *record, const struct rs_thread_record *thread)
+{
+    const size_t *map = rs_columns_of(columns, record)->thread;
+    /* What a thread did after its last sample is unknown, and so never negligible. */
+    const double weight_ns =
+        thread->usage_stale ? (double)thread->wall_ns : (double)thread->usage.cpu_ns;
+    for (size_t i = 0; i < record->thread_counters.count; i++) {
+        const struct rs_cell cell = cell_of(&thread->counts[i], weight_ns);
+        add_cell(&cells_of(tally, columns)[map[i]], &cell);
+    }
+    rs_usage_add(&tally->usage, &thread->usage);
+    tally->has_usage = true;
+    tally->usage_stale = tally->usage_stale || thread->usage_stale;
+}
+
+void rs_tally_add_shared(struct rs_tally *tally, const struct rs_columns *columns,
+                         const struct rs_record *record, const struct rs_shared_counts *shared)
+{
+    const size_t *map = rs_columns_of(columns, record)->shared;
+    for (size_t i = 0; i < record->shared_counters.count; i++) {
+        struct rs_cell cell = cell_of(&shared->counts[i], 0);
+        if (!cell.counted)
+            cell.lacking_ns = INFINITY;
+        add_cell(&cells_of(tally, columns)[map[i]], &cell);
+    }
+}
+
+void rs_tally_add(struct rs_tally *sum, const struct rs_columns *columns,
+                  const struct rs_tally *part)
+{
+    for (size_t i = 0; part->cells && i < columns->count; i++)
+        add_cell(&cells_of(sum, columns)[i], &part->cells[i]);
+    rs_usage_add(&sum->usage, &part->usage);
+    sum->has_usage = sum->has_usage || part->has_usage;
+    sum->usage_stale = sum->usage_stale || part->usage_stale;
+    if (!sum->caveat)
+        sum->caveat = part->caveat;
+}
+
+void rs_tally_free(struct rs_tally *tally)
+{
+    free(tally->cells);
+    *tally = (struct rs_tally){ 0 };
+}
+
+static bool is_usable(const struct rs_cell *cell)
+{
+    return cell->counted && cell->lacking_ns <= negligible_share * cell->counted_ns;
+}
+
+double rs_tally_in_run(const struct rs_tally *tally, const struct rs_columns *columns,
+                       size_t counter, size_t run)
+{
+    for (size_t i = 0; tally->cells && i < columns->count; i++)
+        if (columns->items[i].counter == counter && columns->items[i].run == run &&
+            is_usable(&tally->cells[i]))
+            return tally->cells[i].value;
+    return NAN;
+}
+
+/* How long each run was beside the mean one, by a count that all runs have. */
+struct yardstick {
+    double *length; /* per run; NULL if there is no such count */
+    bool unsafe;
+};
+
+static struct yardstick yardstick_from(double *amounts, size_t count)
+{
+    double mean = 0, least = INFINITY, most = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!(amounts[i] > 0)) {
+            free(amounts);
+            return (struct yardstick){ 0 };
+        }
+        mean += amounts[i] / (double)count;
+        least = fmin(least, amounts[i]);
+        most = fmax(most, amounts[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        amounts[i] /= mean;
+    return (struct yardstick){ amounts, most - least > RS_SAFE_DRIFT * mean };
+}
+
+static struct yardstick thread_yardstick(const struct rs_tally *tally,
+                                         const struct rs_columns *columns)
+{
+    struct yardstick yardstick = { 0 };
+    for (size_t a = 0; !yardstick.length && a < RS_COUNT(columns->kind->anchor); a++) {
+        double *amounts = rs_alloc(columns->run_count, sizeof *amounts);
+        for (size_t run = 0; run < columns->run_count; run++)
+            amounts[run] = rs_tally_in_run(tally, columns, columns->kind->anchor[a], run);
+        yardstick = yardstick_from(amounts, columns->run_count);
+    }
+    return yardstick;
+}
+
+static struct yardstick shared_yardstick(const struct rs_columns *columns)
+{
+    double *amounts = rs_alloc(columns->run_count, sizeof *amounts);
+    for (size_t run = 0; run < columns->run_count; run++)
+        amounts[run] = columns->run_s[run];
+    return yardstick_from(amounts, columns->run_count);
+}
+
+/* One counter over the runs that have it. */
+struct series {
+    struct rs_cell sum;
+    double runs, length;
+    const struct yardstick *yardstick;
+    bool planned;
+    const char *why_unusable;
+};
+
+static const char *note_of_scaling(double coverage)
+{
+    static char notes[100][64];
+    const int percent = (int)fmin(fmax(round(coverage * 100), 1), 99);
+    if (!notes[percent][0])
+        snprintf(notes[percent], sizeof notes[percent],
+                 "scaled for multiplexing: counted %d%% of the time", percent);
+    return notes[percent];
+}
+
+static const char *note_of_joining(const struct yardstick *yardstick)
+{
+    if (!yardstick->length)
+        return "joined across runs, with no count in common to scale them by";
+    return yardstick->unsafe ? "joined across runs that differ by over 5%, which makes it unsafe"
+                             : "joined across runs";
+}
+
+static struct rs_total total_of(const struct series *series, const struct rs_tally *tally,
+                                const struct rs_columns *columns, const struct rs_counter *counter,
+                                const char *why_empty)
+{
+    if (series->runs == 0) {
+        const char *why = series->why_unusable  ? series->why_unusable
+                          : !series->planned    ? rs_why_not_in_a_run
+                          : counter->per_socket ? "it is counted only for a whole socket"
+                                                : why_empty;
+        return (struct rs_total){ { NAN, why }, { NAN, why }, 1 };
+    }
+    const struct rs_cell *sum = &series->sum;
+    const double coverage = sum->scaled ? sum->running_ns / sum->enabled_ns : 1;
+    const char *note =
+        sum->scaled ? note_of_scaling(coverage)
+        : sum->why_lacking
+            ? "without some threads that lack it, which took under 1% of the CPU time"
+        : counter->caveat     ? counter->caveat
+        : counter->per_socket ? NULL
+                              : tally->caveat;
+    const bool joined = series->runs < (double)columns->run_count;
+    return (struct rs_total){
+        .mean = { sum->value / series->runs, note },
+        .joined = { sum->value / (joined ? series->length : series->runs),
+                    joined && !note ? note_of_joining(series->yardstick) : note },
+        .coverage = coverage,
+    };
+}
+
+void rs_value_add(struct rs_metric_value *sum, double factor, struct rs_metric_value part)
+{
+    if (!isnan(sum->value) && (isnan(part.value) || !sum->note))
+        sum->note = part.note;
+    sum->value += factor * part.value;
+}
+
+void rs_total_add(struct rs_total *sum, double factor, const struct rs_total *part)
+{
+    if (part->coverage < sum->coverage && !isnan(sum->mean.value))
+        sum->mean.note = sum->joined.note = NULL; /* the worst coverage is the one to tell of */
+    sum->coverage = fmin(sum->coverage, part->coverage);
+    rs_value_add(&sum->mean, factor, part->mean);
+    rs_value_add(&sum->joined, factor, part->joined);
+}
+
+void rs_tally_totals(const struct rs_tally *tally, const struct rs_columns *columns,
+                     const char *why_empty, struct rs_total *totals)
+{
+    const struct rs_event_table *table = &columns->kind->table;
+    const struct yardstick yardsticks[] = { thread_yardstick(tally, columns),
+                                            shared_yardstick(columns) };
+    struct series *series = rs_alloc(table->counter_count, sizeof *series);
+    for (size_t i = 0; i < columns->count; i++) {
+        const struct rs_column *column = &columns->items[i];
+        struct series *own = &series[column->counter];
+        own->planned = true;
+        own->yardstick = &yardsticks[column->shared];
+        if (tally->cells && is_usable(&tally->cells[i])) {
+            add_cell(&own->sum, &tally->cells[i]);
+            own->runs++;
+            own->length += own->yardstick->length ? own->yardstick->length[column->run] : 1;
+        } else if (tally->cells && !own->why_unusable) {
+            own->why_unusable = tally->cells[i].why_lacking;
+        }
+    }
+    for (size_t e = 0; e < table->event_count; e++) {
+        const struct rs_named_event *event = &table->events[e];
+        const char *absent = columns->absent[e] ? columns->absent[e] : event->missing;
+        totals[e] = (struct rs_total){ .coverage = 1 };
+        for (const struct rs_term *term = event->terms; term < event->terms + event->term_count;
+             term++) {
+            const struct rs_total part = total_of(&series[term->counter], tally, columns,
+                                                  &table->counters[term->counter], why_empty);
+            rs_total_add(&totals[e], term->factor, &part);
+        }
+        if (absent && (event->term_count == 0 || isnan(totals[e].mean.value)))
+            totals[e].mean = totals[e].joined = (struct rs_metric_value){ NAN, absent };
+    }
+    free(series);
+    free(yardsticks[0].length);
+    free(yardsticks[1].length);
+}

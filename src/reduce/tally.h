@@ -1,0 +1,68 @@
+/* tally.h - the raw sums of one scope on one node, run by run, and the counts that they give. */
+#ifndef RS_TALLY_H
+#define RS_TALLY_H
+#include "reduce/kinds.h"
+
+/* One node's columns: a column is one counter in one run. */
+struct rs_columns {
+    const struct rs_kind *kind;
+    size_t run_count;
+    struct rs_column {
+        size_t run, counter;
+        bool shared;
+    } * items;
+    size_t count;
+    double *run_s;       /* per run: how long the shared counters ran */
+    const char **absent; /* per event: why this node could not count it, or NULL */
+    struct rs_column_map {
+        const struct rs_record *record;
+        size_t *thread, *shared; /* the column of each of the record's counters */
+    } * maps;
+    size_t map_count;
+};
+
+void rs_columns_make(const struct rs_kind *kind, const struct rs_layout *runs, size_t run_count,
+                     size_t node, struct rs_columns *columns);
+const struct rs_column_map *rs_columns_of(const struct rs_columns *columns,
+                                          const struct rs_record *record);
+void rs_columns_free(struct rs_columns *columns);
+
+/* Empty when zeroed. */
+struct rs_tally {
+    struct rs_cell *cells; /* one per column */
+    struct rs_usage usage; /* summed over the runs too */
+    bool has_usage, usage_stale;
+    const char *caveat; /* holds for all its threads' counts, or NULL */
+};
+
+void rs_tally_add_thread(struct rs_tally *tally, const struct rs_columns *columns,
+                         const struct rs_record *record, const struct rs_thread_record *thread);
+void rs_tally_add_shared(struct rs_tally *tally, const struct rs_columns *columns,
+                         const struct rs_record *record, const struct rs_shared_counts *shared);
+void rs_tally_add(struct rs_tally *sum, const struct rs_columns *columns,
+                  const struct rs_tally *part);
+void rs_tally_free(struct rs_tally *tally);
+
+/* One event in one scope. */
+struct rs_total {
+    struct rs_metric_value mean; /* over the runs that counted it */
+    /* For formulas: scaled to the length of the mean run, so that counts of different runs agree.
+     */
+    struct rs_metric_value joined;
+    double coverage;
+};
+
+/* Fills one total per event. `why_empty` is the reason for a count to which nothing was added. */
+void rs_tally_totals(const struct rs_tally *tally, const struct rs_columns *columns,
+                     const char *why_empty, struct rs_total *totals);
+/* One counter in one run, or NaN. */
+double rs_tally_in_run(const struct rs_tally *tally, const struct rs_columns *columns,
+                       size_t counter, size_t run);
+/* Adds `factor` times `part`. */
+void rs_total_add(struct rs_total *sum, double factor, const struct rs_total *part);
+/* NaN wins, and with it its reason; else the first note stays. */
+void rs_value_add(struct rs_metric_value *sum, double factor, struct rs_metric_value part);
+
+/* Past this difference between runs, what joins them is said to be unsafe. */
+#define RS_SAFE_DRIFT 0.05
+#endif

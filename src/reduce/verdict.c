@@ -1,0 +1,223 @@
+#include "reduce/verdict.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "record/cpu_list.h"
+#include "util/memory.h"
+
+enum { MAX_LISTED_ABSENT = 1 << 20, MAX_RANGES_TEXT = 120 };
+
+void rs_warn(struct rs_summary *summary, char *text)
+{
+    *RS_PUSH(summary->warnings.items, summary->warnings.count) = text;
+}
+
+/* Ranks of one step that share one fate. */
+struct group {
+    char *fate;
+    int32_t step, *ranks;
+    size_t count;
+};
+
+struct findings {
+    struct group *groups;
+    size_t count;
+};
+
+static void note_rank(struct findings *findings, int32_t step, int32_t rank, const char *fate)
+{
+    struct group *group = NULL;
+    for (size_t i = findings->count; !group && i-- > 0 && findings->groups[i].step == step;)
+        if (strcmp(findings->groups[i].fate, fate) == 0)
+            group = &findings->groups[i];
+    if (!group) {
+        group = RS_PUSH(findings->groups, findings->count);
+        *group = (struct group){ .fate = rs_strdup(fate), .step = step };
+    }
+    *RS_PUSH(group->ranks, group->count) = rank;
+}
+
+/* NULL for a rank that ended well. The caller frees it. */
+static char *fate_of(const struct rs_rank_record *rank, bool status_is_the_jobs)
+{
+    const char *inside = NULL;
+    for (size_t i = 0; i < rank->thread_count && !inside; i++)
+        inside = rank->threads[i].inside;
+    const char *in = inside ? " in " : "", *call = inside ? inside : "";
+    if (rank->ending == RS_STILL_RUNNING)
+        return rs_format("still running%s%s at the last checkpoint", in, call);
+    if (rank->ending == RS_KILLED)
+        return rs_format("killed or crashed%s%s", in, call);
+    if (rank->mpi_library && !rank->mpi_finalized)
+        return rs_format("exited with status %d%s%s, without MPI_Finalize", rank->exit_status, in,
+                         call);
+    if (rank->exit_status > 0 && status_is_the_jobs)
+        return rs_format("exited with status %d", rank->exit_status);
+    return NULL;
+}
+
+static void examine_ranks(const struct rs_layout *layout, struct findings *findings)
+{
+    size_t absent = 0;
+    for (size_t i = 0; i < layout->rank_count; i++) {
+        const struct rs_placed_rank *rank = &layout->ranks[i];
+        const bool is_first = i == 0 || rank[-1].step != rank->step;
+        const bool is_last = i + 1 == layout->rank_count || rank[1].step != rank->step;
+        for (int32_t r = is_first ? 0 : rank[-1].rank + 1;
+             r < rank->rank && absent++ < MAX_LISTED_ABSENT; r++)
+            note_rank(findings, rank->step, r, "left no record");
+        /* A script's helpers may fail or be killed, and the script still succeed. */
+        const bool judged_by_outcome = layout->run->has_outcome && rank->data->rank == RS_NO_RANK &&
+                                       rank->data->ending != RS_STILL_RUNNING;
+        char *fate = judged_by_outcome ? NULL : fate_of(rank->data, !layout->run->has_outcome);
+        if (fate)
+            note_rank(findings, rank->step, rank->rank, fate);
+        free(fate);
+        for (int32_t r = rank->rank;
+             is_last && r < rank->data->world_size - 1 && absent++ < MAX_LISTED_ABSENT; r++)
+            note_rank(findings, rank->step, r + 1, "left no record");
+    }
+}
+
+static void warn_of_ranks(const struct rs_layout *layout, const char *run,
+                          struct rs_summary *summary)
+{
+    struct findings findings = { 0 };
+    examine_ranks(layout, &findings);
+    for (struct group *group = findings.groups; group < findings.groups + findings.count; group++) {
+        char *ranks = rs_format_ranges(group->ranks, group->count);
+        char *step = layout->step_count > 1 ? rs_format(" of step %d", group->step) : rs_strdup("");
+        rs_warn(summary,
+                rs_format("%srank%s %.*s%s%s: %s", run, group->count > 1 ? "s" : "",
+                          MAX_RANGES_TEXT, ranks, strlen(ranks) > MAX_RANGES_TEXT ? "..." : "",
+                          step, group->fate));
+        free(step);
+        free(ranks);
+        free(group->fate);
+        free(group->ranks);
+    }
+    free(findings.groups);
+}
+
+static bool all_final(const struct rs_layout *layout)
+{
+    for (size_t n = 0; n < layout->node_count; n++)
+        for (size_t r = 0; r < layout->nodes[n].record_count; r++)
+            if (!layout->nodes[n].records[r]->final)
+                return false;
+    return true;
+}
+
+/* With no `run` to see the job's status, the first failing rank's stands for it. */
+static int32_t exit_status_of(const struct rs_layout *layout)
+{
+    if (layout->run->has_outcome)
+        return layout->run->outcome.exit_status;
+    int32_t status = layout->rank_count > 0 ? 0 : -1;
+    for (size_t i = 0; i < layout->rank_count && status <= 0; i++)
+        if (layout->ranks[i].data->exit_status != 0)
+            status = layout->ranks[i].data->exit_status;
+    return status;
+}
+
+static double wall_of(const struct rs_layout *layout)
+{
+    if (layout->run->has_outcome)
+        return (double)layout->run->outcome.wall_ns * 1e-9;
+    if (layout->rank_count > 0)
+        return rs_layout_span_s(layout, NULL, layout->rank_count);
+    const uint64_t ns = layout->node_count > 0 ? layout->nodes[0].records[0]->wall_ns : 0;
+    return ns > 0 ? (double)ns * 1e-9 : NAN;
+}
+
+static struct rs_run_summary examine_run(const struct rs_layout *layout, struct rs_summary *summary)
+{
+    const struct rs_stored_run *run = layout->run;
+    const size_t warnings_before = summary->warnings.count;
+    const bool one_of_many = summary->results->run_count > 1 || summary->planned_runs > 1;
+    char *name = one_of_many ? rs_format("run %" PRIu32 ": ", run->number) : rs_strdup("");
+    if (run->has_outcome && run->outcome.exit_status != 0)
+        rs_warn(summary,
+                rs_format("%sthe command exited with status %d", name, run->outcome.exit_status));
+    for (size_t i = 0; i < run->damaged.count; i++)
+        rs_warn(summary, rs_strdup(run->damaged.items[i]));
+    if (layout->node_count == 0)
+        rs_warn(summary, rs_format("%sno node left a record", name));
+    warn_of_ranks(layout, name, summary);
+    if (summary->warnings.count == warnings_before && !all_final(layout))
+        rs_warn(summary,
+                rs_format("%ssome processes were still running at the last checkpoint", name));
+    free(name);
+    return (struct rs_run_summary){ .number = run->number,
+                                    .wall_s = wall_of(layout),
+                                    .exit_status = exit_status_of(layout),
+                                    .whole = summary->warnings.count == warnings_before,
+                                    .cycles = NAN,
+                                    .instructions = NAN };
+}
+
+static void choose_runs(const struct rs_layout *layouts, struct rs_summary *summary)
+{
+    size_t model = RS_NONE;
+    for (size_t i = summary->run_count; i-- > 0;)
+        if (layouts[i].node_count > 0 &&
+            (model == RS_NONE || summary->runs[i].whole || !summary->runs[model].whole))
+            model = i;
+    for (size_t i = 0; model != RS_NONE && i < summary->run_count; i++) {
+        struct rs_run_summary *run = &summary->runs[i];
+        const char *difference =
+            run->whole ? rs_layout_difference(&layouts[model], &layouts[i]) : NULL;
+        run->used = i == model || (run->whole && !difference);
+        summary->runs_used += run->used;
+        if (difference)
+            rs_warn(summary,
+                    rs_format("run %" PRIu32 " is left out: beside run %" PRIu32 " it has %s",
+                              run->number, summary->runs[model].number, difference));
+        else if (!run->used && layouts[i].node_count > 0)
+            rs_warn(summary,
+                    rs_format("run %" PRIu32 " is left out, since it is not whole", run->number));
+    }
+}
+
+/* Runs past the plan's end repeat it. */
+static bool plan_is_covered(struct rs_summary *summary)
+{
+    bool *covered = rs_alloc(summary->planned_runs, sizeof *covered);
+    int32_t *absent = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < summary->run_count; i++)
+        covered[(summary->runs[i].number - 1) % summary->planned_runs] |= summary->runs[i].used;
+    for (uint32_t i = 0; i < summary->planned_runs; i++)
+        if (!covered[i])
+            *RS_PUSH(absent, count) = (int32_t)i + 1;
+    char *list = rs_format_ranges(absent, count);
+    if (count > 0 && summary->planned_runs > 1)
+        rs_warn(summary, rs_format("the events need %" PRIu32 " runs; still to be measured: run %s",
+                                   summary->planned_runs, list));
+    free(list);
+    free(absent);
+    free(covered);
+    return count == 0;
+}
+
+void rs_judge_runs(const struct rs_layout *layouts, struct rs_summary *summary)
+{
+    const size_t count = summary->results->run_count;
+    summary->planned_runs = 1;
+    for (const struct rs_layout *layout = layouts; layout < layouts + count; layout++)
+        for (size_t n = 0; n < layout->node_count; n++)
+            if (layout->nodes[n].records[0]->planned_runs > summary->planned_runs)
+                summary->planned_runs = layout->nodes[n].records[0]->planned_runs;
+    for (size_t i = 0; i < count; i++) {
+        const struct rs_run_summary run = examine_run(&layouts[i], summary);
+        *RS_PUSH(summary->runs, summary->run_count) = run;
+    }
+    choose_runs(layouts, summary);
+    summary->complete = plan_is_covered(summary);
+    for (size_t i = 0; i < count; i++)
+        if (summary->runs[i].used && !summary->runs[i].whole)
+            summary->complete = false;
+}

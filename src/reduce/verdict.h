@@ -1,0 +1,14 @@
+/* verdict.h - which runs are whole, which are used, and what is wrong with the others. */
+#ifndef RS_VERDICT_H
+#define RS_VERDICT_H
+#include "reduce/layout.h"
+#include "reduce/summary.h"
+
+/* `layouts` has one entry per stored run. Fills the summary's runs, `runs_used`, `planned_runs`,
+ * `complete` and warnings. A broken run would spoil the means, so it is used only if no run is
+ * whole. */
+void rs_judge_runs(const struct rs_layout *layouts, struct rs_summary *summary);
+
+/* Takes over `text`. */
+void rs_warn(struct rs_summary *summary, char *text);
+#endif

@@ -1,0 +1,13 @@
+/* report.h - the ways in which a summary is shown. */
+#ifndef RS_REPORT_H
+#define RS_REPORT_H
+#include <stdio.h>
+
+#include "reduce/summary.h"
+
+void rs_report_json(const struct rs_summary *summary, FILE *out);
+/* What fits one screen. */
+void rs_report_overview(const struct rs_summary *summary, FILE *out);
+/* The overview, then tables. Unless `all`, a long table is cut short. */
+void rs_report_text(const struct rs_summary *summary, bool all, FILE *out);
+#endif
