@@ -215,6 +215,8 @@ void rs_census_thread(struct rs_census *census, struct rs_process *process, cons
             rs_thread_record_free(&earlier, census->counting->column_count);
         }
     }
+    if (tid == process->pid)
+        rs_watch_backdate(watch, process->facts.start_ns);
     *RS_PUSH(process->watches, process->watch_count) = watch;
     if (!sample_watch(process, process->watch_count - 1))
         retire_watch(census, process, process->watch_count - 1);

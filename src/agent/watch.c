@@ -25,6 +25,7 @@ struct rs_watch {
     uint64_t start_ns, seen_ns;
     bool sampled, vanished;
     int64_t first_migrations;
+    int32_t last_cpu;
     struct rs_cpu_mask allowed;
     struct rs_thread_record so_far; /* its counts and MPI time are those of earlier rows only */
 };
@@ -72,6 +73,7 @@ struct rs_watch *rs_watch_open(const struct rs_counting *counting, pid_t pid, co
         .id = { row->tid, role <= RS_ROLE_MPI ? role : RS_ROLE_PTHREAD, row->serial },
         .start_ns = start_ns < now ? start_ns : now,
         .seen_ns = now,
+        .last_cpu = row->start_cpu,
         .so_far = { .migrations = -1,
                     .counts = rs_alloc(counting->column_count, sizeof(struct rs_count)) },
     };
@@ -83,7 +85,7 @@ struct rs_watch *rs_watch_open(const struct rs_counting *counting, pid_t pid, co
         watch->fds[i] = code > 0 ? -code : next < fd_count ? fds[next++] : -EMFILE;
     }
     rs_perf_close(fds + next, fd_count - next);
-    visit(&watch->so_far, row->start_cpu, 0);
+    visit(&watch->so_far, watch->last_cpu, 0);
     return watch;
 }
 
@@ -103,6 +105,11 @@ void rs_watch_continue(struct rs_watch *watch, const struct rs_thread_record *ea
             visit(&watch->so_far, (int32_t)earlier->visits[i].cpu, earlier->visits[i].cpu_ns);
     watch->so_far.mpi_ns = earlier->mpi_ns;
     watch->so_far.wall_ns = earlier->wall_ns;
+}
+
+void rs_watch_backdate(struct rs_watch *watch, uint64_t start_ns)
+{
+    watch->so_far.wall_ns = start_ns < watch->start_ns ? watch->start_ns - start_ns : 0;
 }
 
 void rs_watch_close(struct rs_watch *watch)
@@ -134,8 +141,11 @@ static void advance(struct rs_watch *watch, const struct rs_usage *usage, int32_
                     const struct rs_cpu_mask *allowed)
 {
     struct rs_thread_record *thread = &watch->so_far;
-    /* A main thread's time before its first sample is the loader's, spent who knows where. */
-    const bool counts = watch->sampled || watch->id.role != RS_ROLE_MAIN;
+    /* Time is credited to a CPU only if the thread was there before and after. That leaves out the
+     * brief visits that hwloc and OpenMP runtimes pay to each CPU, and a main thread's loading. */
+    const bool counts =
+        cpu == watch->last_cpu && (watch->sampled || watch->id.role != RS_ROLE_MAIN);
+    watch->last_cpu = cpu;
     const uint64_t before = thread->usage.cpu_ns;
     visit(thread, cpu, counts && usage->cpu_ns > before ? usage->cpu_ns - before : 0);
     thread->usage = *usage;

@@ -17,6 +17,8 @@ struct rs_watch *rs_watch_open(const struct rs_counting *counting, pid_t pid, co
                                size_t fd_count);
 /* For a second row of one thread, as after exec: `watch` goes on from where `earlier` got to. */
 void rs_watch_continue(struct rs_watch *watch, const struct rs_thread_record *earlier);
+/* For a first thread, whose CPU time includes the loading that came before the probe. */
+void rs_watch_backdate(struct rs_watch *watch, uint64_t start_ns);
 void rs_watch_close(struct rs_watch *watch);
 
 struct rs_watch_id rs_watch_id(const struct rs_watch *watch);

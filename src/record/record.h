@@ -27,7 +27,7 @@ struct rs_thread_record {
     int64_t migrations; /* or -1 */
     struct rs_visit {
         uint32_t cpu;
-        uint64_t cpu_ns; /* CPU time between samples, credited to where the later one found it */
+        uint64_t cpu_ns; /* CPU time between two samples that both found it there */
     } * visits;
     size_t visit_count;
 

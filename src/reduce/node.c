@@ -131,8 +131,7 @@ static void reduce_thread(struct work *work, size_t rank, size_t index, struct p
         thread->scope.figures[RS_MPI_TIME_S].value = mpi_s;
     add_to_pool(work, rank_pool, &tally, &placement, role);
     add_to_pool(work, &work->whole, &tally, &placement, role);
-    /* A first thread's CPU time includes the loading that came before the probe. */
-    wall_s = fmax(wall_s, (double)tally.usage.cpu_ns * 1e-9 / runs);
+
     finish(work, &thread->scope, &tally, (struct rs_extent){ RS_SCOPE_THREAD, wall_s, 1, NAN });
     if (placement.core >= 0 && placement.socket >= 0)
         add_to_pool(work, &core_of(work, placement.core, placement.socket)->pool, &tally,

@@ -88,6 +88,12 @@ void rs_scope_evaluate(struct rs_scope *scope, const struct rs_summary *summary,
     free(counts);
 }
 
+double rs_rank_work_s(const struct rs_rank_summary *rank)
+{
+    const double mpi_s = rank->scope.figures[RS_MPI_TIME_S].value;
+    return fmax(rank->window_s - (isnan(mpi_s) ? 0 : mpi_s), 0);
+}
+
 /* The ranks of one step ran at the same time; steps are taken to follow one another. */
 struct step {
     double ranks, work_s, most_work_s;
@@ -96,8 +102,7 @@ struct step {
 
 static void add_to_step(struct step *step, const struct rs_rank_summary *rank)
 {
-    const double mpi_s = rank->scope.figures[RS_MPI_TIME_S].value;
-    const double work_s = fmax(rank->window_s - (isnan(mpi_s) ? 0 : mpi_s), 0);
+    const double work_s = rs_rank_work_s(rank);
     step->ranks++;
     step->work_s += work_s;
     step->most_work_s = fmax(step->most_work_s, work_s);

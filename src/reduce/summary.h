@@ -117,6 +117,9 @@ extern const char *const rs_figure_names[RS_FIGURE_COUNT];
 bool rs_summarize(struct rs_results *results, struct rs_summary *out, struct rs_error *err);
 void rs_summary_free(struct rs_summary *summary);
 
+/* A rank's time outside MPI. */
+double rs_rank_work_s(const struct rs_rank_summary *rank);
+
 /* Indices, or RS_NONE. */
 size_t rs_summary_metric(const struct rs_summary *summary, const char *name);
 size_t rs_summary_rank(const struct rs_summary *summary, int32_t step, int32_t rank);

@@ -8,6 +8,8 @@
 void rs_report_json(const struct rs_summary *summary, FILE *out);
 /* What fits one screen. */
 void rs_report_overview(const struct rs_summary *summary, FILE *out);
+/* The line that says how to see more than the overview. */
+void rs_report_pointer(const struct rs_summary *summary, FILE *out);
 /* The overview, then tables. Unless `all`, a long table is cut short. */
 void rs_report_text(const struct rs_summary *summary, bool all, FILE *out);
 #endif

@@ -1,0 +1,22 @@
+/* workspace.h - the results directory of `rankstat run`, in which nothing is ever overwritten. */
+#ifndef RS_WORKSPACE_H
+#define RS_WORKSPACE_H
+#include "record/directory.h"
+
+struct rs_workspace {
+    char *name;     /* as the user gave it, or as it was chosen */
+    char *absolute; /* for the ranks, which may change folder */
+    bool is_new;
+};
+
+/* `name` NULL chooses a new one. Only with `may_exist` is a directory with results accepted, and
+ * then only if they are of the same command and request. */
+bool rs_workspace_open(const char *name, const struct rs_manifest *manifest, bool may_exist,
+                       struct rs_workspace *out, struct rs_error *err);
+/* Makes the run's folder. With `replace`, one that is there is first renamed, and so kept. */
+bool rs_workspace_claim(const struct rs_workspace *workspace, uint32_t run, bool replace,
+                        struct rs_error *err);
+/* The command never started: removes what was made for it. */
+void rs_workspace_undo(const struct rs_workspace *workspace, uint32_t run);
+void rs_workspace_free(struct rs_workspace *workspace);
+#endif

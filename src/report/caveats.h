@@ -1,0 +1,12 @@
+/* caveats.h - in words: what is missing, what is estimated, and why a report is partial. */
+#ifndef RS_CAVEATS_H
+#define RS_CAVEATS_H
+#include <stdio.h>
+
+#include "reduce/summary.h"
+
+/* Each prints at most `most` entries, and says how many it left out. */
+void rs_print_warnings(const struct rs_summary *summary, size_t most, FILE *out);
+void rs_print_estimates(const struct rs_summary *summary, size_t most, FILE *out);
+void rs_print_missing(const struct rs_summary *summary, size_t most, FILE *out);
+#endif

@@ -1,0 +1,138 @@
+#include "report/format.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/memory.h"
+
+__attribute__((format(printf, 2, 3))) static struct rs_shown show(double value, const char *format,
+                                                                  ...)
+{
+    struct rs_shown shown = { "n/a" };
+    va_list arguments;
+    va_start(arguments, format);
+    if (isfinite(value))
+        vsnprintf(shown.text, sizeof shown.text, format, arguments);
+    va_end(arguments);
+    return shown;
+}
+
+struct rs_shown rs_show_number(double value)
+{
+    const double size = fabs(value);
+    if (size >= 999.5)
+        return rs_show_count(value);
+    if (size > 0 && size < 0.001)
+        return show(value, "%.2e", value);
+    return show(value, "%.*f",
+                size == 0 || size >= 99.95 ? 0
+                : size >= 9.995            ? 1
+                : size >= 0.9995           ? 2
+                                           : 3,
+                value);
+}
+
+struct rs_shown rs_show_seconds(double seconds)
+{
+    if (seconds >= 6000)
+        return show(seconds, "%s h", rs_show_number(seconds / 3600).text);
+    if (seconds >= 600)
+        return show(seconds, "%s min", rs_show_number(seconds / 60).text);
+    if (seconds >= 0.9995 || seconds == 0)
+        return show(seconds, "%s s", rs_show_number(seconds).text);
+    if (seconds >= 0.0009995)
+        return show(seconds, "%s ms", rs_show_number(seconds * 1e3).text);
+    return show(seconds, "%s us", rs_show_number(seconds * 1e6).text);
+}
+
+struct rs_shown rs_show_bytes(double bytes)
+{
+    static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB" };
+    size_t unit = 0;
+    for (; bytes >= 1024 && unit + 1 < RS_COUNT(units); unit++)
+        bytes /= 1024;
+    return show(bytes, "%s %s",
+                (bytes == floor(bytes) ? rs_show_count : rs_show_number)(bytes).text, units[unit]);
+}
+
+struct rs_shown rs_show_percent(double share)
+{
+    return show(share, "%.1f%%", share * 100);
+}
+
+struct rs_shown rs_show_count(double count)
+{
+    if (!(fabs(count) < 1e19))
+        return show(count, "%.3e", count);
+    const struct rs_shown plain = show(count, "%.0f", count);
+    struct rs_shown grouped = { "" };
+    char *end = grouped.text;
+    for (const char *digit = plain.text; *digit; digit++) {
+        *end++ = *digit;
+        if (*digit != '-' && digit[1] && strlen(digit + 1) % 3 == 0)
+            *end++ = ',';
+    }
+    return grouped;
+}
+
+struct rs_shown rs_show_metric(const struct rs_metric_info *info, double value)
+{
+    return info->is_share ? rs_show_percent(value) : rs_show_number(value);
+}
+
+struct rs_shown rs_mark(struct rs_shown shown, struct rs_metric_value value)
+{
+    return value.note ? show(value.value, "~%s", shown.text) : shown;
+}
+
+const char *rs_plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* The caller frees it. */
+__attribute__((format(printf, 1, 0))) static char *harmless(const char *format, va_list arguments)
+{
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        return rs_strdup("");
+    for (unsigned char *byte = (unsigned char *)text; *byte; byte++) {
+        const bool is_c1 = byte[0] == 0xc2 && byte[1] >= 0x80 && byte[1] <= 0x9f;
+        if (is_c1)
+            byte[1] = '?';
+        if (is_c1 || *byte < ' ' || *byte == 0x7f)
+            *byte = '?';
+    }
+    return text;
+}
+
+void rs_print(FILE *out, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = harmless(format, arguments);
+    va_end(arguments);
+    fputs(text, out);
+    free(text);
+}
+
+void rs_print_wrapped(FILE *out, int indent, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = harmless(format, arguments);
+    va_end(arguments);
+    const char *rest = text;
+    for (size_t room = RS_TEXT_WIDTH; strlen(rest) > room;
+         room = (size_t)(RS_TEXT_WIDTH - indent)) {
+        const char *gap = memrchr(rest + room / 2, ' ', room - room / 2 + 1);
+        if (!gap && !(gap = strchr(rest + room, ' ')))
+            break;
+        fprintf(out, "%.*s\n%*s", (int)(gap - rest), rest, indent, "");
+        rest = gap + 1;
+    }
+    fprintf(out, "%s\n", rest);
+    free(text);
+}

@@ -1,0 +1,279 @@
+#include "report/overview.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/caveats.h"
+#include "report/report.h"
+#include "report/spread.h"
+#include "report/topdown.h"
+#include "util/memory.h"
+
+enum { LABEL_WIDTH = 12, VALUE_WIDTH = 10, MOST_VALUES = 6, MOST_CAVEATS = 3 };
+
+/* Past this share of time in MPI, its polling loops colour the CPI. */
+static const double much_waiting = 0.2;
+
+/* Takes over `explanation`. */
+static void headline(FILE *out, const char *label, struct rs_shown value, char *explanation)
+{
+    rs_print_wrapped(out, LABEL_WIDTH + VALUE_WIDTH + 5, "  %-*s %*s%s%s", LABEL_WIDTH, label,
+                     VALUE_WIDTH, value.text, *explanation ? "  " : "", explanation);
+    free(explanation);
+}
+
+struct workers {
+    size_t count, bound, settled, most_per_rank, least_per_rank;
+};
+
+static struct workers count_workers(const struct rs_summary *summary)
+{
+    struct workers workers = { .least_per_rank = SIZE_MAX };
+    for (const struct rs_rank_summary *rank = summary->ranks;
+         rank < summary->ranks + summary->rank_count; rank++) {
+        size_t own = 0;
+        for (const struct rs_thread_summary *thread = rank->threads;
+             thread < rank->threads + rank->thread_count; thread++) {
+            /* A library's idle helper is not worth a word. */
+            const bool works = thread->record->role <= RS_ROLE_OPENMP ||
+                               (thread->record->role == RS_ROLE_PTHREAD &&
+                                thread->scope.figures[RS_CPU_TIME_S].value >
+                                    0.01 * rank->scope.figures[RS_CPU_TIME_S].value);
+            own += works;
+            workers.bound += works && thread->bound;
+            workers.settled += works && thread->core >= 0;
+        }
+        workers.count += own;
+        workers.most_per_rank = own > workers.most_per_rank ? own : workers.most_per_rank;
+        workers.least_per_rank = own < workers.least_per_rank ? own : workers.least_per_rank;
+    }
+    return workers;
+}
+
+static void print_title(const struct rs_summary *summary, const struct workers *workers, FILE *out)
+{
+    if (summary->rank_count == 0) {
+        rs_print(out, "rankstat: imported counts, taken as a %s CPU's",
+                 summary->nodes[0].record->cpu);
+    } else {
+        rs_print(out, "rankstat: %s, %zu rank%s of %s%zu thread%s on %zu node%s",
+                 summary->ranks[0].record->program, summary->rank_count,
+                 rs_plural(summary->rank_count),
+                 workers->least_per_rank < workers->most_per_rank ? "up to " : "",
+                 workers->most_per_rank, rs_plural(workers->most_per_rank), summary->node_count,
+                 rs_plural(summary->node_count));
+    }
+    if (summary->step_count > 1)
+        fprintf(out, ", in %zu steps", summary->step_count);
+    if (summary->runs_used > 1)
+        fprintf(out, "; means of %zu runs", summary->runs_used);
+    fputs("\n\n", out);
+}
+
+static void print_times(const struct rs_summary *summary, FILE *out)
+{
+    const struct rs_metric_value wall = summary->job.figures[RS_WALL_S],
+                                 cpu = summary->job.figures[RS_CPU_TIME_S];
+    double window_s = 0;
+    for (size_t i = 0; i < summary->rank_count; i++)
+        if (summary->ranks[i].record->mpi_library && summary->step_count == 1)
+            window_s = fmax(window_s, summary->ranks[i].window_s);
+    if (!isnan(wall.value))
+        headline(out, "Wall time", rs_show_seconds(wall.value),
+                 window_s > 0 ? rs_format("%s of it between MPI_Init and MPI_Finalize",
+                                          rs_show_seconds(window_s).text)
+                              : rs_strdup(""));
+    if (!isnan(cpu.value))
+        headline(out, "CPU time", rs_mark(rs_show_seconds(cpu.value), cpu),
+                 rs_format("of all threads; %s CPUs were busy on average",
+                           rs_show_number(cpu.value / wall.value).text));
+}
+
+bool rs_is_mpi_setup(const char *call)
+{
+    return strcmp(call, "MPI_Init") == 0 || strcmp(call, "MPI_Init_thread") == 0 ||
+           strcmp(call, "MPI_Finalize") == 0;
+}
+
+static void print_mpi(const struct rs_summary *summary, FILE *out)
+{
+    const struct rs_mpi_call *longest = NULL;
+    for (const struct rs_mpi_call *call = summary->mpi.calls;
+         call < summary->mpi.calls + summary->mpi.call_count; call++)
+        if (!rs_is_mpi_setup(call->name) && (!longest || call->time_ns > longest->time_ns))
+            longest = call;
+    const double share = summary->job.figures[RS_MPI_SHARE].value;
+    if (!isnan(share))
+        headline(out, "MPI", rs_show_percent(share),
+                 rs_format("of the ranks' time went to communicating or waiting%s%s",
+                           longest ? ", most in " : "", longest ? longest->name : ""));
+}
+
+static void print_imbalance(const struct rs_summary *summary, FILE *out)
+{
+    struct rs_spread work = { 0 };
+    for (const struct rs_rank_summary *rank = summary->ranks;
+         rank < summary->ranks + summary->rank_count; rank++)
+        rs_spread_add(&work, rank, rs_rank_work_s(rank));
+    const double imbalance = summary->job.figures[RS_IMBALANCE].value;
+    if (summary->rank_count > summary->step_count && !isnan(imbalance))
+        headline(out, "Imbalance", rs_show_percent(imbalance),
+                 rs_format("rank %s computed for %s, the average rank for %s",
+                           rs_show_rank(summary, work.highest).text,
+                           rs_show_seconds(work.most).text,
+                           rs_show_seconds(work.sum / (double)work.count).text));
+}
+
+static void print_memory(const struct rs_summary *summary, FILE *out)
+{
+    const struct rs_metric_value *figures = summary->job.figures;
+    struct rs_spread memory = { 0 };
+    for (const struct rs_rank_summary *rank = summary->ranks;
+         rank < summary->ranks + summary->rank_count; rank++)
+        rs_spread_add(&memory, rank, rank->scope.figures[RS_PEAK_MEMORY_BYTES].value);
+    if (memory.count > 0)
+        headline(out, "Peak memory",
+                 rs_mark(rs_show_bytes(figures[RS_PEAK_MEMORY_BYTES].value),
+                         figures[RS_PEAK_MEMORY_BYTES]),
+                 memory.count > 1 ? rs_format("of all ranks; rank %s took most, %s",
+                                              rs_show_rank(summary, memory.highest).text,
+                                              rs_show_bytes(memory.most).text)
+                                  : rs_strdup(""));
+    if (isnan(figures[RS_PAGE_FAULTS].value))
+        return;
+    headline(out, "Page faults",
+             rs_mark(rs_show_count(figures[RS_PAGE_FAULTS].value), figures[RS_PAGE_FAULTS]),
+             rs_format("%s of them waited for a disk",
+                       rs_show_count(figures[RS_MAJOR_FAULTS].value).text));
+    headline(
+        out, "Switches",
+        rs_mark(rs_show_count(figures[RS_CONTEXT_SWITCHES].value), figures[RS_CONTEXT_SWITCHES]),
+        rs_format("context switches; in %s a thread lost its CPU to another",
+                  rs_show_count(figures[RS_FORCED_SWITCHES].value).text));
+}
+
+static void print_placement(const struct rs_summary *summary, const struct workers *workers,
+                            FILE *out)
+{
+    size_t cores = 0, crowded = 0;
+    for (const struct rs_node_summary *node = summary->nodes;
+         node < summary->nodes + summary->node_count; node++) {
+        for (const struct rs_place_summary *core = node->cores;
+             core < node->cores + node->core_count; core++) {
+            cores += core->worker_count > 0;
+            crowded += core->worker_count > core->cpu_count && summary->step_count == 1;
+        }
+    }
+    if (workers->count == 0)
+        return;
+    if (workers->bound == workers->count && workers->settled == workers->count) {
+        headline(out, "Placement", (struct rs_shown){ "bound" },
+                 crowded ? rs_format("but %zu of the %zu core%s used had more threads than CPUs",
+                                     crowded, cores, rs_plural(cores))
+                         : rs_format("each thread stayed on one core; %zu core%s used", cores,
+                                     rs_plural(cores)));
+        return;
+    }
+    headline(out, "Placement",
+             workers->bound ? (struct rs_shown){ "mixed" } : (struct rs_shown){ "unbound" },
+             rs_format("%zu of %zu thread%s bound to a core; %zu stayed on one", workers->bound,
+                       workers->count, rs_plural(workers->count), workers->settled));
+}
+
+static struct rs_metric_value job_metric(const struct rs_summary *summary, const char *name)
+{
+    const size_t metric = rs_summary_metric(summary, name);
+    return metric == RS_NONE ? (struct rs_metric_value){ NAN, NULL } : summary->job.metrics[metric];
+}
+
+static void print_cpi(const struct rs_summary *summary, FILE *out)
+{
+    const struct rs_metric_value cpi = job_metric(summary, "cpi");
+    const bool spins = summary->job.figures[RS_MPI_SHARE].value > much_waiting;
+    if (!isnan(cpi.value))
+        headline(out, "CPI", rs_mark(rs_show_number(cpi.value), cpi),
+                 rs_format("cycles per instruction, lower is better (IPC %s)%s",
+                           rs_show_number(job_metric(summary, "ipc").value).text,
+                           spins ? "; it includes the spinning of ranks that wait in MPI" : ""));
+    size_t deepest = RS_NONE;
+    for (size_t next; (next = rs_topdown_bottleneck(summary, &summary->job, deepest)) != RS_NONE;)
+        deepest = next;
+    if (deepest != RS_NONE)
+        headline(out, "Bottleneck",
+                 rs_mark(rs_show_percent(summary->job.metrics[deepest].value),
+                         summary->job.metrics[deepest]),
+                 rs_format("%s%s%s", summary->metrics[deepest].name,
+                           *summary->metrics[deepest].meaning ? ": " : "",
+                           summary->metrics[deepest].meaning));
+}
+
+static void print_energy(const struct rs_summary *summary, FILE *out)
+{
+    const struct rs_metric_value *energy = summary->job.energy, total = energy[RS_ENERGY_TOTAL];
+    struct rs_shown joules;
+    snprintf(joules.text, sizeof joules.text, "%s J", rs_show_number(total.value).text);
+    if (!isnan(total.value))
+        headline(out, "Energy", rs_mark(joules, total),
+                 rs_format("of the whole sockets%s; %s W on average",
+                           isnan(energy[RS_ENERGY_DRAM].value) ? "" : " and their memory",
+                           rs_show_number(summary->job.figures[RS_POWER_W].value).text));
+}
+
+void rs_print_headlines(const struct rs_summary *summary, FILE *out)
+{
+    const struct workers workers = count_workers(summary);
+    print_title(summary, &workers, out);
+    print_times(summary, out);
+    print_mpi(summary, out);
+    print_imbalance(summary, out);
+    print_cpi(summary, out);
+    print_energy(summary, out);
+    print_memory(summary, out);
+    print_placement(summary, &workers, out);
+}
+
+/* What the user asked for by name, as far as the screen has room. */
+static void print_requested(const struct rs_summary *summary, FILE *out)
+{
+    const struct rs_request *request = &summary->results->manifest.request;
+    struct rs_table table = { .key_columns = 1 };
+    for (size_t i = 0; i < summary->events.count && table.row_count < MOST_VALUES; i++) {
+        const struct rs_metric_value count = summary->job.counts[i];
+        if (isnan(count.value) ||
+            rs_strings_find(&request->events, summary->events.items[i]) == RS_NONE)
+            continue;
+        rs_table_row(&table);
+        rs_table_text(&table, "", summary->events.items[i]);
+        rs_table_number(&table, "", rs_mark(rs_show_count(count.value), count).text);
+        rs_table_text(&table, "", "");
+    }
+    const size_t metric_count = request->groups.count > 0 ? summary->metric_count : 0;
+    for (size_t i = 0; i < metric_count && table.row_count < MOST_VALUES; i++) {
+        const struct rs_metric_info *info = &summary->metrics[i];
+        const struct rs_metric_value value = summary->job.metrics[i];
+        if (isnan(value.value) || info->parent || strcmp(info->name, "cpi") == 0 ||
+            strcmp(info->name, "ipc") == 0)
+            continue;
+        rs_table_row(&table);
+        rs_table_text(&table, "", info->name);
+        rs_table_number(&table, "", rs_mark(rs_show_metric(info, value.value), value).text);
+        rs_table_text(&table, "", info->is_share ? "" : info->unit);
+    }
+    rs_table_print(&table, NULL, out);
+}
+
+void rs_report_overview(const struct rs_summary *summary, FILE *out)
+{
+    rs_print_headlines(summary, out);
+    print_requested(summary, out);
+    rs_print_warnings(summary, MOST_CAVEATS, out);
+    rs_print_estimates(summary, MOST_CAVEATS - 1, out);
+    rs_print_missing(summary, MOST_CAVEATS, out);
+}
+
+void rs_report_pointer(const struct rs_summary *summary, FILE *out)
+{
+    rs_print(out, "Per node, rank and thread: rankstat report %s", summary->results->directory);
+    fputc('\n', out);
+}

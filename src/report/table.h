@@ -1,0 +1,27 @@
+/* table.h - a text table. One that is too wide goes on below, with its first columns repeated. */
+#ifndef RS_TABLE_H
+#define RS_TABLE_H
+#include <stdio.h>
+
+#include "util/text.h"
+
+/* Empty when zeroed. */
+struct rs_table {
+    size_t key_columns; /* those that name a row */
+    struct rs_table_column {
+        struct rs_strings cells; /* the heading first */
+        bool is_text;
+    } * columns;
+    size_t column_count;
+    size_t cursor, row_count;
+};
+
+/* Fill a row cell by cell, in the same order each time; the first row's calls make the columns. */
+void rs_table_row(struct rs_table *table);
+void rs_table_text(struct rs_table *table, const char *heading, const char *text);
+void rs_table_number(struct rs_table *table, const char *heading, const char *number);
+void rs_table_integer(struct rs_table *table, const char *heading, long long value);
+/* Leaves out columns that hold only n/a, and frees the table. With no title it has no headings
+ * either. */
+void rs_table_print(struct rs_table *table, const char *title, FILE *out);
+#endif

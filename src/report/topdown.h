@@ -1,0 +1,14 @@
+/* topdown.h - the TopDown tree among a summary's metrics. */
+#ifndef RS_TOPDOWN_H
+#define RS_TOPDOWN_H
+#include <stdio.h>
+
+#include "reduce/summary.h"
+
+bool rs_is_topdown(const struct rs_summary *summary, size_t metric);
+/* The largest loss among the children of `parent` (RS_NONE: level 1), or RS_NONE. */
+size_t rs_topdown_bottleneck(const struct rs_summary *summary, const struct rs_scope *scope,
+                             size_t parent);
+/* Draws one node's tree, with the spread over its ranks; nothing if it has no value. */
+void rs_topdown_draw(const struct rs_summary *summary, size_t node, FILE *out);
+#endif
