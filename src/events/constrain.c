@@ -88,6 +88,8 @@ const char *rs_constrain(const struct rs_resolver *resolver, const struct rs_par
         ruled &= limit->counters;
         constraint->pair |= limit->pair;
         constraint->alone |= limit->alone;
+        if (limit->bank_limit)
+            constraint->bank_limit = (uint32_t)limit->bank_limit;
         leader = *limit->leader ? limit->leader : leader;
         if (*limit->own_counter)
             add_choice(constraint, owner, limit->own_counter);

@@ -33,7 +33,7 @@ struct rs_limit {
     uint64_t counters;
     char own_counter[RS_WORD_SIZE], leader[RS_WORD_SIZE];
     char claim[RS_WORD_SIZE]; /* the term whose value it puts in a shared register */
-    uint64_t capacity;
+    uint64_t capacity, bank_limit;
     bool pair, alone;
 };
 

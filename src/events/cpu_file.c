@@ -149,6 +149,8 @@ static bool read_limit(struct rs_cpu *cpu, char **rest, struct rs_error *err)
                      : rs_refuse(err, "'%s' is no term of %s", a.value, limit->unit);
         else if (is(a.key, "capacity"))
             ok = read_number(a.value, &limit->capacity, err);
+        else if (is(a.key, "bank_limit"))
+            ok = read_number(a.value, &limit->bank_limit, err);
         else if (is(a.key, "pair"))
             limit->pair = true;
         else if (is(a.key, "alone"))

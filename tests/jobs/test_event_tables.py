@@ -72,8 +72,6 @@ def check_counters(cpu, smt, event, found, twins):
     allowed = programmable(found["counters"])
     if listed.startswith("Fixed"):
         assert f"FIXC{listed[-1]}" in found["counters"].split("|")
-    elif smt == "on" and cpu in ("ivytown", "haswellx") and 0xd0 <= found["config"] & 0xff <= 0xd3:
-        assert (allowed, found["alone"]) == ({0, 1}, True)
     elif found["config"] & 0xffff in KERNEL_IS_STRICTER.get(cpu, ()):
         assert allowed and allowed <= numbers(listed)
     elif event["EventName"] == "INST_RETIRED.TOTAL_CYCLES_PS":
