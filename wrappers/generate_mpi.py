@@ -20,7 +20,7 @@ class Path(NamedTuple):
     credits: str
 
 
-FAST = Path(readable="", credits="result == RS_MPI_SUCCESS")
+FAST = Path(readable="", credits="RS_LIKELY(result == RS_MPI_SUCCESS)")
 SLOW = Path(readable="visit.readable", credits="rs_mpi_credits(&visit, result)")
 
 
@@ -37,7 +37,8 @@ def all_parameters(function: Function) -> List[Parameter]:
 
 
 def declared(function: Function) -> str:
-    return ", ".join(f"{erased(type_)} {name}" for type_, name in all_parameters(function)) or "void"
+    parameters = [f"{erased(type_)} {name}" for type_, name in all_parameters(function)]
+    return ", ".join(parameters) or "void"
 
 
 def arguments(function: Function) -> str:
@@ -49,9 +50,10 @@ def prototype(function: Function, spell: Callable[[str], str]) -> str:
     return ", ".join(types) or "void"
 
 
-def real_call(function: Function, pointer: str) -> str:
+def real_call(function: Function, pointer: str) -> List[str]:
     cast = f"(int (*)({prototype(function, erased)}))"
-    return f"const int result = ({cast}{pointer})({arguments(function)});"
+    return ["RS_MPI_NOTICE_UNWINDING();",
+            f"const int result = ({cast}{pointer})({arguments(function)});"]
 
 
 def number(function: Function) -> str:
@@ -119,7 +121,7 @@ def slow_path(function: Function) -> str:
         *(["struct rs_mpi_tally *tally = visit.tally;"] if after else []),
         *when("visit.target.is_mpi", before),
         *preparations(function, SLOW),
-        real_call(function, "visit.target.function"),
+        *real_call(function, "visit.target.function"),
         "rs_mpi_leave(&visit, result);",
         *after,
         "return result;"])
@@ -136,7 +138,7 @@ def entry_point(function: Function, name: str, entry: int) -> str:
                 "struct rs_mpi_tally *tally = &row->mpi;",
                 *preparations(function, FAST),
                 f"rs_mpi_begin(tally, {number(function)}, RS_MPI_FRAME);",
-                real_call(function, "next"),
+                *real_call(function, "next"),
                 f"rs_mpi_end(tally, {number(function)});",
                 *bookkeeping(function, FAST),
                 "return result;"]

@@ -48,6 +48,7 @@ static void harvest_call(const struct rs_mpi_tally *tally, size_t id, double ns_
     struct rs_mpi_call *sum = rs_mpi_profile_add_call(profile, &part);
     harvest_sizes(tally->sizes[id][RS_MPI_SENT], &sum->sent_sizes);
     harvest_sizes(tally->sizes[id][RS_MPI_RECEIVED], &sum->received_sizes);
+    profile->peers_unknown |= gap == RS_MPI_GAP_UNKNOWN_LIBRARY;
     if (!profile->bytes_missing)
         profile->bytes_missing = rs_strdup(missing);
 }
@@ -74,9 +75,9 @@ void rs_mpi_harvest(const struct rs_mpi_tally *tally, double ns_per_tick,
             ticks += tally->calls[id].ticks;
     }
     uint32_t peer_count = READ_ONCE(tally->peer_count);
-    for (uint32_t i = 0; i < peer_count && i < RS_MPI_MAX_PEERS; i++)
+    for (uint32_t i = 1; i <= peer_count && i <= RS_MPI_MAX_PEERS; i++)
         harvest_peer(&tally->peers[i], READ_ONCE(tally->peers[i].rank), profile);
-    harvest_peer(&tally->other_peers, RS_MPI_OTHER_PEER, profile);
+    harvest_peer(&tally->peers[0], RS_MPI_OTHER_PEER, profile);
 
     uint32_t current = READ_ONCE(tally->current);
     state->inside = current < RS_COUNT(rs_mpi_call_names) ? rs_mpi_call_names[current] : NULL;

@@ -80,6 +80,7 @@ void rs_mpi_profile_add(struct rs_mpi_profile *sum, const struct rs_mpi_profile 
     for (size_t i = 0; i < part->call_count; i++)
         rs_mpi_profile_add_call(sum, &part->calls[i]);
     add_bins(&sum->peers, &part->peers);
+    sum->peers_unknown |= part->peers_unknown;
     if (!sum->bytes_missing)
         sum->bytes_missing = rs_strdup(part->bytes_missing);
 }
@@ -128,7 +129,9 @@ json_t *rs_mpi_profile_store(const struct rs_mpi_profile *profile)
                       store_bins(&call->received_sizes, &size_layout)));
     }
     json_t *stored = json_pack("{so ss*}", "calls", calls, "bytes_missing", profile->bytes_missing);
-    if (profile->peers.count > 0)
+    if (profile->peers_unknown)
+        json_object_set_new(stored, "peers", json_null());
+    else if (profile->peers.count > 0)
         json_object_set_new(stored, "peers", store_bins(&profile->peers, &peer_layout));
     return stored;
 }
@@ -183,7 +186,8 @@ static bool load_parts(json_t *stored, struct rs_mpi_profile *profile, struct rs
         if (!load_call(json_object_iter_value(at), call_named(profile, name)))
             return rs_refuse(err, "the MPI profile's entry for %.64s is malformed", name);
     }
-    if (peers && !load_bins(peers, &peer_layout, &profile->peers))
+    profile->peers_unknown = json_is_null(peers);
+    if (peers && !profile->peers_unknown && !load_bins(peers, &peer_layout, &profile->peers))
         return rs_refuse(err, "the MPI profile's peers are malformed");
     profile->bytes_missing = rs_strdup(json_string_value(missing));
     return true;

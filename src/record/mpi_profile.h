@@ -34,6 +34,7 @@ struct rs_mpi_profile {
     size_t call_count;
     char *bytes_missing;      /* why some call has bytes_unknown, or NULL */
     struct rs_mpi_bins peers; /* what was sent, by the receiver's world rank */
+    bool peers_unknown;
 };
 
 /* Sums stop at INT64_MAX, the most that a record holds. */
@@ -46,7 +47,7 @@ void rs_mpi_profile_free(struct rs_mpi_profile *profile);
 
 /* The stored form:
  *   { "calls": { NAME: [calls, time_ns, sent | null, received | null, SIZES, SIZES] },
- *     "peers": [rank, messages, bytes, ...], "bytes_missing": "why" }
+ *     "peers": [rank, messages, bytes, ...] | null, "bytes_missing": "why" }
  * SIZES is [class, messages, ...], first sent, then received. The last two keys may be absent. */
 json_t *rs_mpi_profile_store(const struct rs_mpi_profile *profile);
 bool rs_mpi_profile_load(json_t *stored, struct rs_mpi_profile *profile, struct rs_error *err);

@@ -57,16 +57,10 @@ void rs_mpi_report_json(json_t *scope, const struct rs_mpi_profile *sum, double 
     json_object_set_new(scope, "mpi_sizes", sizes);
 }
 
-/* An empty row must not pass for a rank that sent nothing. */
-static bool peers_unknown(const struct rs_mpi_profile *sum)
-{
-    return sum->bytes_missing && sum->peers.count == 0;
-}
-
 void rs_mpi_traffic_add(struct rs_mpi_traffic *total, const struct rs_mpi_profile *sum, double runs,
                         rs_mpi_on_node *on_node, void *context)
 {
-    total->unknown |= peers_unknown(sum);
+    total->unknown |= sum->peers_unknown;
     for (size_t i = 0; i < sum->peers.count; i++) {
         const struct rs_mpi_bin *peer = &sum->peers.items[i];
         struct rs_mpi_flow *flow = &total->unplaced;
@@ -95,7 +89,7 @@ void rs_mpi_report_traffic_json(json_t *scope, const struct rs_mpi_traffic *traf
 void rs_mpi_report_peers_json(json_t *rank, const struct rs_mpi_profile *sum, double runs,
                               rs_mpi_on_node *on_node, void *context)
 {
-    json_t *peers = peers_unknown(sum) ? json_null() : json_array();
+    json_t *peers = sum->peers_unknown ? json_null() : json_array();
     for (size_t i = 0; i < sum->peers.count; i++) {
         const struct rs_mpi_bin *peer = &sum->peers.items[i];
         bool named = peer->key != RS_MPI_UNNAMED_PEER;

@@ -6,19 +6,17 @@
 
 #pragma GCC visibility push(hidden)
 
-enum {
-    RS_MPI_UNKNOWN = -2, /* as `sent`: there was no memory to find out */
-    RS_MPI_NO_PEER = -2,
-};
+enum { RS_MPI_UNKNOWN = -2 }; /* as `sent`: there was no memory to find out */
 
 struct rs_mpi_moved {
     int64_t sent, received; /* RS_MPI_NOTHING where the rank has no part in that direction */
-    int32_t peer;           /* to whom it was sent */
+    bool has_peer;
+    int32_t peer; /* to whom it was sent */
 };
 
 static inline struct rs_mpi_moved rs_mpi_moving(int64_t sent, int64_t received)
 {
-    return (struct rs_mpi_moved){ sent, received, RS_MPI_NO_PEER };
+    return (struct rs_mpi_moved){ .sent = sent, .received = received };
 }
 
 static inline void rs_mpi_credit_bytes(struct rs_mpi_tally *tally, uint32_t call,
@@ -28,16 +26,18 @@ static inline void rs_mpi_credit_bytes(struct rs_mpi_tally *tally, uint32_t call
     tally->sizes[call][direction][63 ^ __builtin_clzll(2 * bytes + 1)]++;
 }
 
-struct rs_mpi_peer_tally *rs_mpi_find_peer(struct rs_mpi_tally *tally, int32_t rank);
+/* For a peer that is not the first of its chain. */
+void rs_mpi_credit_any_peer(struct rs_mpi_tally *tally, int32_t rank, uint64_t bytes);
 
 static inline void rs_mpi_credit_peer(struct rs_mpi_tally *tally, int32_t rank, uint64_t bytes)
 {
-    const uint32_t link = tally->peer_chains[(uint32_t)rank % RS_MPI_PEER_CHAINS];
-    struct rs_mpi_peer_tally *peer = link ? &tally->peers[(size_t)link - 1] : NULL;
-    if (__builtin_expect(!peer || peer->rank != rank, 0))
-        peer = rs_mpi_find_peer(tally, rank);
-    peer->messages++;
-    peer->bytes += bytes;
+    const size_t link = tally->peer_chains[(uint32_t)rank % RS_MPI_PEER_CHAINS];
+    if (RS_LIKELY(link != 0 && tally->peers[link].rank == rank)) {
+        tally->peers[link].messages++;
+        tally->peers[link].bytes += bytes;
+    } else {
+        rs_mpi_credit_any_peer(tally, rank, bytes);
+    }
 }
 
 static inline void rs_mpi_credit(struct rs_mpi_tally *tally, uint32_t call,
@@ -49,7 +49,7 @@ static inline void rs_mpi_credit(struct rs_mpi_tally *tally, uint32_t call,
         tally->gaps[call] = RS_MPI_GAP_NO_MEMORY;
     if (moved.received >= 0)
         rs_mpi_credit_bytes(tally, call, RS_MPI_RECEIVED, (uint64_t)moved.received);
-    if (moved.peer != RS_MPI_NO_PEER)
+    if (moved.has_peer)
         rs_mpi_credit_peer(tally, moved.peer, (uint64_t)moved.sent);
 }
 

@@ -18,16 +18,20 @@ static inline _Atomic uint64_t *rs_mpi_type_entry(rs_mpi_handle type)
     return &rs_mpi_type_cache[(uint32_t)type * 0x9e3779b1U >> (32 - RS_MPI_TYPE_CACHE_BITS)];
 }
 
-int64_t rs_mpi_uncached_bytes(int64_t count, rs_mpi_handle type);
+__attribute__((cold)) uint64_t rs_mpi_uncached_size(int64_t count, rs_mpi_handle type);
 
 /* Only for arguments that MPI has accepted. With a count of 0 the type may be anything. */
 static inline int64_t rs_mpi_bytes(int64_t count, rs_mpi_handle type)
 {
     type = rs_mpi_key(type);
     const uint64_t entry = atomic_load_explicit(rs_mpi_type_entry(type), memory_order_relaxed);
-    if (__builtin_expect(entry >> RS_MPI_TYPE_SIZE_BITS != type, 0))
-        return rs_mpi_uncached_bytes(count, type);
-    return (int64_t)((uint64_t)count * (uint16_t)entry);
+    const uint64_t size = RS_LIKELY(entry >> RS_MPI_TYPE_SIZE_BITS == type)
+                              ? (uint16_t)entry
+                              : rs_mpi_uncached_size(count, type);
+    const int64_t bytes = (int64_t)((uint64_t)count * size);
+    if (bytes < 0)
+        __builtin_unreachable(); /* it spares each caller a test */
+    return bytes;
 }
 
 /* The next type made may get the same handle. */

@@ -2,14 +2,13 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "probe/mpi/handle_map.h"
 #include "probe/mpi/tally.h"
 
-enum { WORLD_BIAS = 2 }; /* so that RS_MPI_OTHER_PEER, too, is stored as other than 0 */
-
 /* Apart, since an MPI may number each kind of object from the start. */
-static struct rs_mpi_map comms, windows;
+struct rs_mpi_map rs_mpi_comms;
+static struct rs_mpi_map windows;
 
 /* Asks for an object's MPI_Group. */
 typedef int group_query(rs_mpi_handle object, void *group);
@@ -62,29 +61,22 @@ static bool describe_window(rs_mpi_handle window, struct rs_mpi_group *group)
     return true;
 }
 
-static void free_group(struct rs_mpi_group *group)
-{
-    if (group) {
-        free(group->past_edge);
-        free((void *)group->world);
-    }
-    free(group);
-}
-
 /* Two threads may add the same handle at once; the two entries agree, and both are forgotten. */
 static __attribute__((noinline)) struct rs_mpi_group *add_group(struct rs_mpi_map *map,
                                                                 rs_mpi_handle key)
 {
     const int error = errno;
-    struct rs_mpi_group *group = calloc(1, sizeof *group);
-    struct rs_mpi_slot *slot = NULL;
-    if (group && (map == &comms ? describe_comm : describe_window)(key, group) &&
-        (group->world = calloc((size_t)group->peers + 1, sizeof *group->world)) &&
-        (slot = rs_mpi_map_add(map, key))) {
+    struct rs_mpi_group described = { 0 }, *group = NULL;
+    if ((map == &windows ? describe_window : describe_comm)(key, &described))
+        group = calloc(1, sizeof *group + (size_t)described.peers * sizeof *group->world);
+    struct rs_mpi_slot *slot = group ? rs_mpi_map_add(map, key) : NULL;
+    if (slot) {
+        memcpy(group, &described, offsetof(struct rs_mpi_group, world));
         slot->group = group;
         rs_mpi_map_publish(slot, key);
     } else {
-        free_group(group);
+        free(described.past_edge);
+        free(group);
     }
     errno = error;
     return slot ? group : NULL;
@@ -96,9 +88,9 @@ static struct rs_mpi_group *group_in(struct rs_mpi_map *map, rs_mpi_handle key)
     return slot ? slot->group : add_group(map, key);
 }
 
-const struct rs_mpi_group *rs_mpi_group_of(rs_mpi_handle comm)
+const struct rs_mpi_group *rs_mpi_find_group(rs_mpi_handle key)
 {
-    return group_in(&comms, rs_mpi_key(comm));
+    return group_in(&rs_mpi_comms, key);
 }
 
 static __attribute__((noinline)) int32_t translate(group_query *query, rs_mpi_handle object,
@@ -119,23 +111,23 @@ static __attribute__((noinline)) int32_t translate(group_query *query, rs_mpi_ha
 
 static inline int32_t peer_in(struct rs_mpi_map *map, rs_mpi_handle key, int rank)
 {
-    const struct rs_mpi_group *group = group_in(map, key);
+    struct rs_mpi_group *group = group_in(map, key);
     if (!group || (unsigned)rank >= (unsigned)group->peers)
         return RS_MPI_OTHER_PEER;
-    int32_t biased = atomic_load_explicit(&group->world[rank], memory_order_relaxed);
+    uint32_t biased = atomic_load_explicit(&group->world[rank], memory_order_relaxed);
     if (biased == 0) {
         group_query *query = map == &windows ? rs_mpi.ask.win_get_group
                              : group->inter  ? rs_mpi.ask.comm_remote_group
                                              : rs_mpi.ask.comm_group;
-        biased = translate(query, key, rank) + WORLD_BIAS;
+        biased = (uint32_t)translate(query, key, rank) + RS_MPI_WORLD_BIAS;
         atomic_store_explicit(&group->world[rank], biased, memory_order_relaxed);
     }
-    return biased - WORLD_BIAS;
+    return (int32_t)(biased - RS_MPI_WORLD_BIAS);
 }
 
-int32_t rs_mpi_comm_peer(rs_mpi_handle comm, int rank)
+int32_t rs_mpi_find_comm_peer(rs_mpi_handle key, int rank)
 {
-    return peer_in(&comms, rs_mpi_key(comm), rank);
+    return peer_in(&rs_mpi_comms, key, rank);
 }
 
 int32_t rs_mpi_window_peer(rs_mpi_handle window, int rank)
@@ -148,14 +140,15 @@ static void forget(struct rs_mpi_map *map, const void *handle)
     if (!rs_mpi.known || !handle)
         return;
     for (struct rs_mpi_slot *slot; (slot = rs_mpi_map_claim(map, rs_mpi_handle_at(handle, 0)));) {
-        free_group(slot->group);
+        free(slot->group->past_edge);
+        free(slot->group);
         rs_mpi_map_remove(slot);
     }
 }
 
 void rs_mpi_forget_group(const void *comm)
 {
-    forget(&comms, comm);
+    forget(&rs_mpi_comms, comm);
 }
 
 void rs_mpi_forget_window(const void *window)

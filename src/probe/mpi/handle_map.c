@@ -12,14 +12,14 @@ static unsigned bits_of(unsigned level)
 
 static struct rs_mpi_slot *bucket_of(struct rs_mpi_slot *slots, unsigned level, rs_mpi_handle key)
 {
-    return &slots[(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits_of(level))) * RS_MPI_MAP_WAYS];
+    return rs_mpi_map_bucket(slots, bits_of(level), key);
 }
 
 static struct rs_mpi_slot *holding(struct rs_mpi_slot *bucket, rs_mpi_handle key)
 {
 #pragma GCC unroll 4
     for (unsigned way = 0; way < RS_MPI_MAP_WAYS; way++)
-        if (atomic_load_explicit(&bucket[way].key, memory_order_acquire) == key)
+        if (rs_mpi_slot_holds(&bucket[way], key))
             return &bucket[way];
     return NULL;
 }

@@ -15,12 +15,18 @@ enum {
     RS_MPI_MAP_LEVELS = 7,
 };
 
+enum rs_mpi_request_state {
+    RS_MPI_ONCE,    /* a nonblocking receive */
+    RS_MPI_IDLE,    /* persistent, with no status to wait for */
+    RS_MPI_STARTED, /* a persistent receive */
+};
+
 struct rs_mpi_request {
     int64_t sent, received; /* by each start of a persistent request */
     int32_t peer;
     uint16_t call;
     uint8_t arrival; /* an enum rs_mpi_arrival */
-    bool persistent : 1, awaited : 1;
+    uint8_t state;
 };
 
 struct rs_mpi_slot {
@@ -37,6 +43,23 @@ struct rs_mpi_map {
     struct rs_mpi_slot first[RS_MPI_MAP_WAYS << RS_MPI_MAP_FIRST_BITS];
     struct rs_mpi_slot *_Atomic later[RS_MPI_MAP_LEVELS - 1];
 };
+
+static inline struct rs_mpi_slot *rs_mpi_map_bucket(struct rs_mpi_slot *slots, unsigned bits,
+                                                    rs_mpi_handle key)
+{
+    return &slots[(size_t)((uint32_t)key * 0x9e3779b1U >> (32 - bits)) * RS_MPI_MAP_WAYS];
+}
+
+/* Where the key is, or will be put, as long as the map holds few. */
+static inline struct rs_mpi_slot *rs_mpi_map_home(struct rs_mpi_map *map, rs_mpi_handle key)
+{
+    return rs_mpi_map_bucket(map->first, RS_MPI_MAP_FIRST_BITS, key);
+}
+
+static inline bool rs_mpi_slot_holds(const struct rs_mpi_slot *slot, rs_mpi_handle key)
+{
+    return atomic_load_explicit(&slot->key, memory_order_acquire) == key;
+}
 
 struct rs_mpi_slot *rs_mpi_map_find(struct rs_mpi_map *map, rs_mpi_handle key);
 

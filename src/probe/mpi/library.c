@@ -12,26 +12,18 @@ enum { THREAD_MULTIPLE = 3, LONGEST_VERSION = 8192 };
 
 struct rs_mpi_library rs_mpi;
 
-struct open_mpi_status {
-    int source, tag, error, cancelled;
-    size_t bytes;
-};
-
-static uint64_t open_mpi_bytes(const void *status)
-{
-    return ((const struct open_mpi_status *)status)->bytes;
-}
-
-static bool open_mpi_cancelled(const void *status)
-{
-    return ((const struct open_mpi_status *)status)->cancelled;
-}
+_Static_assert(sizeof(size_t) == 8, "Open MPI's status is described for 64-bit machines");
+enum { LOW_HALF = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 0 : 4, HIGH_HALF = 4 - LOW_HALF };
 
 static const struct rs_mpi_abi open_mpi = {
     .handle_mask = UINTPTR_MAX,
     .handle_size = sizeof(void *),
-    .status_size = sizeof(struct open_mpi_status),
-    .status_error_offset = offsetof(struct open_mpi_status, error),
+    .status = { .size = 24,
+                .error = 8,
+                .cancelled = 12,
+                .cancelled_mask = UINT32_MAX,
+                .bytes_low = 16 + LOW_HALF,
+                .bytes_high = 16 + HIGH_HALF },
     .in_place = 1,
     .status_ignore = 0,
     .proc_null = -2,
@@ -44,31 +36,18 @@ static const struct rs_mpi_abi open_mpi = {
     .no_op = { .symbol = "ompi_mpi_op_no_op" },
     .message_no_proc = { .symbol = "ompi_message_no_proc" },
     .exchange_has_status = true,
-    .status_bytes = open_mpi_bytes,
-    .status_cancelled = open_mpi_cancelled,
 };
-
-struct mpich_status {
-    uint32_t bytes_low, bytes_high_and_cancelled;
-    int source, tag, error;
-};
-
-static uint64_t mpich_bytes(const void *status)
-{
-    const struct mpich_status *fields = status;
-    return (uint64_t)(fields->bytes_high_and_cancelled >> 1) << 32 | fields->bytes_low;
-}
-
-static bool mpich_cancelled(const void *status)
-{
-    return ((const struct mpich_status *)status)->bytes_high_and_cancelled & 1;
-}
 
 static const struct rs_mpi_abi mpich = {
     .handle_mask = UINT32_MAX,
     .handle_size = sizeof(int),
-    .status_size = sizeof(struct mpich_status),
-    .status_error_offset = offsetof(struct mpich_status, error),
+    .status = { .size = 20,
+                .bytes_low = 0,
+                .bytes_high = 4,
+                .bytes_high_shift = 1,
+                .cancelled = 4,
+                .cancelled_mask = 1,
+                .error = 16 },
     .in_place = -1,
     .status_ignore = 1,
     .proc_null = -1,
@@ -81,8 +60,6 @@ static const struct rs_mpi_abi mpich = {
     .no_op = { .value = 0x5800000e },
     .message_no_proc = { .value = 0x6c000000 },
     .exchange_has_status = false,
-    .status_bytes = mpich_bytes,
-    .status_cancelled = mpich_cancelled,
 };
 
 /* A family is known by a symbol that its mpi.h makes programs link against, whatever the vendor

@@ -8,6 +8,8 @@
 
 #pragma GCC visibility push(hidden)
 
+#define RS_LIKELY(condition) __builtin_expect(!!(condition), 1)
+
 /* A pointer in one MPI and an int in another. Either takes one register or stack slot, so it is
  * passed on whole; an int's upper half is junk until rs_mpi_key has cleared it. */
 typedef uintptr_t rs_mpi_handle;
@@ -25,15 +27,20 @@ struct rs_mpi_constant {
     rs_mpi_handle value;
 };
 
+/* Offsets of 32-bit fields. The count of bytes is split in two, and may share its high half. */
+struct rs_mpi_status_layout {
+    size_t size, error, bytes_low, bytes_high, cancelled;
+    uint32_t bytes_high_shift, cancelled_mask;
+};
+
 struct rs_mpi_abi {
     rs_mpi_handle handle_mask;
-    size_t handle_size, status_size, status_error_offset;
+    size_t handle_size;
+    struct rs_mpi_status_layout status;
     intptr_t in_place, status_ignore;
     int proc_null, root, error_in_status, cartesian, graph, distributed_graph;
     struct rs_mpi_constant world, no_op, message_no_proc;
     bool exchange_has_status; /* MPI_Isendrecv's tells what was received */
-    uint64_t (*status_bytes)(const void *status);
-    bool (*status_cancelled)(const void *status);
 };
 
 /* Local queries, by their PMPI names, so that no other tool sees them. */
@@ -85,6 +92,21 @@ static inline rs_mpi_handle rs_mpi_handle_at(const void *array, size_t index)
     }
     __builtin_memcpy(&narrow, (const char *)array + index * sizeof narrow, sizeof narrow);
     return narrow;
+}
+
+static inline uint32_t rs_mpi_status_field(const void *status, size_t offset)
+{
+    uint32_t field;
+    __builtin_memcpy(&field, (const char *)status + offset, sizeof field);
+    return field;
+}
+
+static inline uint64_t rs_mpi_status_bytes(const void *status)
+{
+    const struct rs_mpi_status_layout *layout = &rs_mpi.abi.status;
+    const uint64_t high =
+        rs_mpi_status_field(status, layout->bytes_high) >> layout->bytes_high_shift;
+    return high << 32 | rs_mpi_status_field(status, layout->bytes_low);
 }
 
 #pragma GCC visibility pop

@@ -2,10 +2,11 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "probe/mpi/handle_map.h"
 #include "probe/probe.h"
+
+enum { NO_PEER = INT32_MIN };
 
 static struct rs_mpi_map followed;
 
@@ -15,11 +16,10 @@ static void note_gap(struct rs_mpi_tally *tally, uint32_t call, enum rs_mpi_gap 
     tally->requested[call] = true;
 }
 
-static inline void follow(struct rs_mpi_tally *tally, const void *handle,
-                          struct rs_mpi_request request)
+static __attribute__((noinline)) void follow(struct rs_mpi_tally *tally, rs_mpi_handle key,
+                                             struct rs_mpi_request request)
 {
     /* An entry is still there if its request ended out of sight, inside a callback. */
-    const rs_mpi_handle key = rs_mpi_handle_at(handle, 0);
     struct rs_mpi_slot *slot = rs_mpi_map_claim(&followed, key);
     if (!slot && !(slot = rs_mpi_map_add(&followed, key))) {
         note_gap(tally, request.call, RS_MPI_GAP_NO_MEMORY);
@@ -32,45 +32,80 @@ static inline void follow(struct rs_mpi_tally *tally, const void *handle,
 void rs_mpi_await(struct rs_mpi_tally *tally, uint32_t call, enum rs_mpi_arrival arrival,
                   const void *request)
 {
-    if (arrival != RS_MPI_NO_ARRIVAL)
-        follow(tally, request,
-               (struct rs_mpi_request){ .call = call, .arrival = arrival, .awaited = true });
+    if (arrival == RS_MPI_NO_ARRIVAL)
+        return;
+    const rs_mpi_handle key = rs_mpi_handle_at(request, 0);
+    struct rs_mpi_slot *home = rs_mpi_map_home(&followed, key);
+    if (RS_LIKELY(!rs_mpi.threaded && rs_mpi_slot_holds(home, 0))) {
+        home->request.call = call;
+        home->request.arrival = arrival;
+        home->request.state = RS_MPI_ONCE;
+        rs_mpi_map_publish(home, key);
+    } else {
+        follow(tally, key,
+               (struct rs_mpi_request){ .call = call, .arrival = arrival, .state = RS_MPI_ONCE });
+    }
 }
 
 void rs_mpi_persist(struct rs_mpi_tally *tally, uint32_t call, struct rs_mpi_moved moved,
                     enum rs_mpi_arrival arrival, const void *request)
 {
     if (moved.sent != RS_MPI_NOTHING || moved.received >= 0 || arrival != RS_MPI_NO_ARRIVAL)
-        follow(tally, request,
-               (struct rs_mpi_request){ moved.sent, moved.received, moved.peer, call, arrival,
-                                        .persistent = true });
+        follow(tally, rs_mpi_handle_at(request, 0),
+               (struct rs_mpi_request){ moved.sent, moved.received,
+                                        moved.has_peer ? moved.peer : NO_PEER, call, arrival,
+                                        RS_MPI_IDLE });
 }
 
 void rs_mpi_start_requests(struct rs_mpi_tally *tally, int count, const void *requests)
 {
     for (int i = 0; i < count; i++) {
         struct rs_mpi_slot *slot = rs_mpi_map_find(&followed, rs_mpi_handle_at(requests, i));
-        if (!slot || !slot->request.persistent)
+        if (!slot || slot->request.state == RS_MPI_ONCE)
             continue;
         struct rs_mpi_request *request = &slot->request;
-        request->awaited = request->arrival != RS_MPI_NO_ARRIVAL;
+        request->state = request->arrival == RS_MPI_NO_ARRIVAL ? RS_MPI_IDLE : RS_MPI_STARTED;
         tally->requested[request->call] = true;
         rs_mpi_credit(tally, request->call,
-                      (struct rs_mpi_moved){ request->sent, request->received, request->peer });
+                      (struct rs_mpi_moved){ request->sent, request->received,
+                                             request->peer != NO_PEER, request->peer });
     }
 }
 
-static void credit_arrival(struct rs_mpi_tally *tally, const struct rs_mpi_request *request,
-                           const void *status)
+static inline void credit_arrival(struct rs_mpi_tally *tally, const struct rs_mpi_request *request,
+                                  const void *status)
 {
     /* Some libraries leave a read's cancelled field unset. */
-    if (request->arrival != RS_MPI_FILE_DATA && rs_mpi.abi.status_cancelled(status))
+    if (rs_mpi_status_field(status, rs_mpi.abi.status.cancelled) &
+            rs_mpi.abi.status.cancelled_mask &&
+        request->arrival != RS_MPI_FILE_DATA)
         return;
     tally->requested[request->call] = true;
     if (request->arrival == RS_MPI_EXCHANGE && !rs_mpi.abi.exchange_has_status)
         note_gap(tally, request->call, RS_MPI_GAP_EMPTY_STATUS);
     else
-        rs_mpi_credit_status(tally, request->call, request->arrival, status);
+        rs_mpi_credit_bytes(tally, request->call, RS_MPI_RECEIVED, rs_mpi_status_bytes(status));
+}
+
+/* Gives whether the request is gone. */
+static inline bool complete(struct rs_mpi_tally *tally, struct rs_mpi_request *request,
+                            const void *status)
+{
+    if (request->state != RS_MPI_IDLE)
+        credit_arrival(tally, request, status);
+    if (RS_LIKELY(request->state == RS_MPI_ONCE))
+        return true;
+    request->state = RS_MPI_IDLE;
+    return false;
+}
+
+void rs_mpi_settle_one(struct rs_mpi_tally *tally, rs_mpi_handle key, const void *status)
+{
+    struct rs_mpi_slot *slot = rs_mpi_map_home(&followed, key);
+    if (!rs_mpi_slot_holds(slot, key))
+        slot = rs_mpi_map_find(&followed, key);
+    if (slot && complete(tally, &slot->request, status))
+        rs_mpi_map_remove(slot);
 }
 
 void rs_mpi_forget_request(const void *request)
@@ -79,7 +114,7 @@ void rs_mpi_forget_request(const void *request)
     struct rs_mpi_slot *slot = rs_mpi_map_claim(&followed, key);
     if (!slot)
         return;
-    if (slot->request.awaited && rs_row) {
+    if (slot->request.state != RS_MPI_IDLE && rs_row) {
         struct rs_mpi_status status = { 0 };
         int done = 0;
         if (rs_mpi.ask.request_get_status(key, &done, &status) == RS_MPI_SUCCESS && done)
@@ -94,9 +129,9 @@ static void give_up_on(struct rs_mpi_tally *tally, const struct rs_mpi_watch *wa
 {
     for (int i = 0; i < watch->count; i++) {
         struct rs_mpi_slot *slot = rs_mpi_map_find(&followed, rs_mpi_handle_at(watch->requests, i));
-        if (slot && slot->request.awaited)
+        if (slot && slot->request.state != RS_MPI_IDLE)
             note_gap(tally, slot->request.call, RS_MPI_GAP_NO_MEMORY);
-        if (slot && !slot->request.persistent)
+        if (slot && slot->request.state == RS_MPI_ONCE)
             rs_mpi_map_remove(slot);
     }
 }
@@ -106,56 +141,49 @@ static void give_up_on(struct rs_mpi_tally *tally, const struct rs_mpi_watch *wa
 void *rs_mpi_watch_carefully(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, void *status)
 {
     void *spare = watch->spare;
-    watch->careful = true;
-    watch->watched = watch->few;
+    watch->claims = watch->few_claims;
     if (watch->count < 0 || !watch->requests)
         watch->count = 0;
     if (watch->count > RS_MPI_WATCHED_ON_STACK) {
         const int error = errno;
-        struct rs_mpi_watched *many = malloc(watch->count * (sizeof *many + sizeof *watch->spare));
+        struct rs_mpi_claim *many = malloc(watch->count * (sizeof *many + sizeof *watch->spare));
         errno = error;
         if (!many) {
             give_up_on(tally, watch);
             watch->count = 0;
             return watch->statuses = status;
         }
-        watch->watched = many;
+        watch->claims = many;
         spare = many + watch->count;
     }
     for (int i = 0; i < watch->count; i++) {
         const rs_mpi_handle key = rs_mpi_handle_at(watch->requests, i);
-        watch->watched[i] = (struct rs_mpi_watched){ key, rs_mpi_map_claim(&followed, key) };
+        watch->claims[i] = (struct rs_mpi_claim){ key, rs_mpi_map_claim(&followed, key) };
     }
     return watch->statuses = rs_mpi_status_or(status, spare);
 }
 
 static struct rs_mpi_slot *slot_of(const struct rs_mpi_watch *watch, int index)
 {
-    return watch->careful ? watch->watched[index].claim
-                          : rs_mpi_map_find(&followed, watch->few[index].key);
+    return watch->claims ? watch->claims[index].slot
+                         : rs_mpi_map_find(&followed, rs_mpi_handle_at(watch->copy, index));
 }
 
 static void drop(struct rs_mpi_watch *watch, int index, struct rs_mpi_slot *slot)
 {
     rs_mpi_map_remove(slot);
-    if (watch->careful)
-        watch->watched[index].claim = NULL;
-}
-
-static bool status_says_success(const char *status)
-{
-    int error;
-    memcpy(&error, status + rs_mpi.abi.status_error_offset, sizeof error);
-    return error == RS_MPI_SUCCESS;
+    if (watch->claims)
+        watch->claims[index].slot = NULL;
 }
 
 /* A request that failed is gone too, which shows in its handle. */
 static void drop_failed(struct rs_mpi_watch *watch)
 {
-    const struct rs_mpi_watched *watched = watch->careful ? watch->watched : watch->few;
     for (int i = 0; i < watch->count; i++) {
         struct rs_mpi_slot *slot = slot_of(watch, i);
-        if (slot && watched[i].key != rs_mpi_handle_at(watch->requests, i))
+        const rs_mpi_handle before =
+            watch->claims ? watch->claims[i].key : rs_mpi_handle_at(watch->copy, i);
+        if (slot && before != rs_mpi_handle_at(watch->requests, i))
             drop(watch, i, slot);
     }
 }
@@ -163,10 +191,10 @@ static void drop_failed(struct rs_mpi_watch *watch)
 static void release(const struct rs_mpi_watch *watch)
 {
     for (int i = 0; i < watch->count; i++)
-        if (watch->watched[i].claim)
-            rs_mpi_map_publish(watch->watched[i].claim, watch->watched[i].key);
-    if (watch->watched != watch->few)
-        free(watch->watched);
+        if (watch->claims[i].slot)
+            rs_mpi_map_publish(watch->claims[i].slot, watch->claims[i].key);
+    if (watch->claims != watch->few_claims)
+        free(watch->claims);
 }
 
 void rs_mpi_settle(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, int result, int done,
@@ -176,18 +204,15 @@ void rs_mpi_settle(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, int r
         const int index = indices ? indices[i] : i;
         struct rs_mpi_slot *slot =
             (unsigned)index < (unsigned)watch->count ? slot_of(watch, index) : NULL;
-        const char *status = (const char *)watch->statuses + i * rs_mpi.abi.status_size;
-        if (!slot || (result != RS_MPI_SUCCESS && !status_says_success(status)))
+        const char *status = (const char *)watch->statuses + i * rs_mpi.abi.status.size;
+        if (!slot || (result != RS_MPI_SUCCESS &&
+                      rs_mpi_status_field(status, rs_mpi.abi.status.error) != RS_MPI_SUCCESS))
             continue;
-        if (slot->request.awaited)
-            credit_arrival(tally, &slot->request, status);
-        if (slot->request.persistent)
-            slot->request.awaited = false;
-        else
+        if (complete(tally, &slot->request, status))
             drop(watch, index, slot);
     }
     if (result != RS_MPI_SUCCESS)
         drop_failed(watch);
-    if (watch->careful)
+    if (watch->claims)
         release(watch);
 }

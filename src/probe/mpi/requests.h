@@ -41,7 +41,7 @@ static inline void rs_mpi_credit_status(struct rs_mpi_tally *tally, uint32_t cal
                                         enum rs_mpi_arrival arrival, const void *status)
 {
     if (arrival != RS_MPI_NO_ARRIVAL && status)
-        rs_mpi_credit_bytes(tally, call, RS_MPI_RECEIVED, rs_mpi.abi.status_bytes(status));
+        rs_mpi_credit_bytes(tally, call, RS_MPI_RECEIVED, rs_mpi_status_bytes(status));
 }
 
 /* After a nonblocking one. */
@@ -52,22 +52,39 @@ void rs_mpi_persist(struct rs_mpi_tally *tally, uint32_t call, struct rs_mpi_mov
 void rs_mpi_start_requests(struct rs_mpi_tally *tally, int count, const void *requests);
 void rs_mpi_forget_request(const void *request);
 
-enum { RS_MPI_WATCHED_ON_STACK = 96 };
+enum { RS_MPI_WATCHED_ON_STACK = 80 };
 
 /* What a wait or a test must keep across the real call, which overwrites the handles. */
 struct rs_mpi_watch {
     int count;
-    bool careful; /* there are claims to give up or memory to free, even if nothing completes */
     const void *requests;
     void *statuses;
-    struct rs_mpi_watched {
+    rs_mpi_handle copy[RS_MPI_WATCHED_ON_STACK]; /* of `requests`, if there are no claims */
+    /* NULL, or by request: to be given up afterwards, even if nothing completes. */
+    struct rs_mpi_claim {
         rs_mpi_handle key;
-        struct rs_mpi_slot *claim;
-    } * watched, few[RS_MPI_WATCHED_ON_STACK];
+        struct rs_mpi_slot *slot;
+    } * claims, few_claims[RS_MPI_WATCHED_ON_STACK];
     struct rs_mpi_status spare[RS_MPI_WATCHED_ON_STACK];
 };
 
 void *rs_mpi_watch_carefully(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, void *status);
+
+/* For a few handles, overlapping moves: a call would cost a polling loop as much as all else. */
+static inline void rs_mpi_copy_handles(char *to, const char *from, size_t bytes)
+{
+    if (!RS_LIKELY(bytes <= 32)) {
+        __builtin_memcpy(to, from, bytes);
+    } else if (bytes >= 16) {
+        __builtin_memcpy(to, from, 16);
+        __builtin_memcpy(to + bytes - 16, from + bytes - 16, 16);
+    } else if (bytes >= 8) {
+        __builtin_memcpy(to, from, 8);
+        __builtin_memcpy(to + bytes - 8, from + bytes - 8, 8);
+    } else if (bytes > 0) {
+        __builtin_memcpy(to, from, 4);
+    }
+}
 
 /* Before the call; gives the status argument to pass on. Nothing is looked up yet, so that a test
  * that finds nothing costs little. */
@@ -76,12 +93,10 @@ static inline void *rs_mpi_watch(struct rs_mpi_tally *tally, struct rs_mpi_watch
 {
     watch->count = count;
     watch->requests = requests;
-    if (__builtin_expect(rs_mpi.threaded || (unsigned)count > RS_MPI_WATCHED_ON_STACK || !requests,
-                         0))
+    if (!RS_LIKELY(!rs_mpi.threaded && (unsigned)count <= RS_MPI_WATCHED_ON_STACK && requests))
         return rs_mpi_watch_carefully(tally, watch, status);
-    watch->careful = false;
-    for (int i = 0; i < count; i++)
-        watch->few[i].key = rs_mpi_handle_at(requests, (size_t)i);
+    watch->claims = NULL;
+    rs_mpi_copy_handles((char *)watch->copy, requests, (size_t)count * rs_mpi.abi.handle_size);
     return watch->statuses = rs_mpi_status_or(status, watch->spare);
 }
 
@@ -90,13 +105,18 @@ static inline void *rs_mpi_watch(struct rs_mpi_tally *tally, struct rs_mpi_watch
 void rs_mpi_settle(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, int result, int done,
                    const int *indices);
 
+/* The usual case of that: one request, no error and no claims. */
+void rs_mpi_settle_one(struct rs_mpi_tally *tally, rs_mpi_handle key, const void *status);
+
 /* After the call. `flag` is NULL for a wait, and `index` for a single request. */
 static inline void rs_mpi_completed_one(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch,
                                         int result, const int *flag, const int *index)
 {
-    const bool done = result == RS_MPI_SUCCESS && (!flag || *flag);
-    if (done || result != RS_MPI_SUCCESS || watch->careful)
-        rs_mpi_settle(tally, watch, result, done, index);
+    if (!RS_LIKELY(result == RS_MPI_SUCCESS && !watch->claims))
+        rs_mpi_settle(tally, watch, result, result == RS_MPI_SUCCESS && (!flag || *flag), index);
+    else if (!RS_LIKELY(flag && !*flag) && (!index || (unsigned)*index < (unsigned)watch->count))
+        rs_mpi_settle_one(tally, rs_mpi_handle_at(watch->copy, index ? (size_t)*index : 0),
+                          watch->statuses);
 }
 
 static inline bool rs_mpi_has_statuses(int result)
@@ -108,14 +128,14 @@ static inline void rs_mpi_completed_all(struct rs_mpi_tally *tally, struct rs_mp
                                         int result, const int *flag)
 {
     const bool done = result == RS_MPI_SUCCESS ? !flag || *flag : rs_mpi_has_statuses(result);
-    if (done || result != RS_MPI_SUCCESS || watch->careful)
+    if (done || result != RS_MPI_SUCCESS || watch->claims)
         rs_mpi_settle(tally, watch, result, done ? watch->count : 0, NULL);
 }
 
 static inline void rs_mpi_completed_some(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch,
                                          int result, const int *done, const int *indices)
 {
-    if (result != RS_MPI_SUCCESS || watch->careful || (watch->count > 0 && *done > 0))
+    if (result != RS_MPI_SUCCESS || watch->claims || (watch->count > 0 && *done > 0))
         rs_mpi_settle(tally, watch, result,
                       watch->count > 0 && rs_mpi_has_statuses(result) ? *done : 0, indices);
 }

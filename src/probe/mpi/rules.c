@@ -158,7 +158,7 @@ struct rs_mpi_moved rs_mpi_put(int64_t count, rs_mpi_handle type, int target, rs
 {
     if (target == rs_mpi.abi.proc_null)
         return rs_mpi_nothing();
-    return (struct rs_mpi_moved){ rs_mpi_bytes(count, type), RS_MPI_NOTHING,
+    return (struct rs_mpi_moved){ rs_mpi_bytes(count, type), RS_MPI_NOTHING, true,
                                   rs_mpi_window_peer(window, target) };
 }
 

@@ -34,9 +34,8 @@ static inline struct rs_mpi_moved rs_mpi_send(int64_t count, rs_mpi_handle type,
 {
     if (dest < 0) /* MPI_PROC_NULL: MPI has refused any other */
         return rs_mpi_nothing();
-    const bool in_world = rs_mpi_key(comm) == rs_mpi.abi.world.value;
-    return (struct rs_mpi_moved){ rs_mpi_bytes(count, type), RS_MPI_NOTHING,
-                                  in_world ? dest : rs_mpi_comm_peer(comm, dest) };
+    return (struct rs_mpi_moved){ rs_mpi_bytes(count, type), RS_MPI_NOTHING, true,
+                                  rs_mpi_comm_peer(comm, dest) };
 }
 
 static inline struct rs_mpi_moved rs_mpi_allreduce(int64_t count, rs_mpi_handle type)

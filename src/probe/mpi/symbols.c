@@ -21,6 +21,7 @@ struct scope {
 
 static struct scope global_scope;
 static struct scope *_Atomic local_scopes;
+static bool started_without_mpi;
 
 void *rs_mpi_look_up(void *scope, const char *name)
 {
@@ -30,6 +31,13 @@ void *rs_mpi_look_up(void *scope, const char *name)
     /* Were dlsym a tail call, RTLD_NEXT would count from the caller, wherever that is. */
     __asm__ volatile("");
     return address;
+}
+
+__attribute__((constructor)) static void look_for_mpi(void)
+{
+    const int error = errno;
+    started_without_mpi = !rs_mpi_look_up(RTLD_NEXT, "MPI_Init");
+    errno = error;
 }
 
 static void *open_loaded(const char *path)
@@ -62,7 +70,7 @@ static struct rs_mpi_target search(void *scope, uint32_t entry)
 /* Asks for the loaded object that holds `address` or, if that is 0, for the one at `index`. */
 struct object {
     uintptr_t address, start, end;
-    size_t index;
+    size_t index, earlier; /* `earlier` objects were loaded before it */
     char path[PATH_MAX];
 };
 
@@ -81,8 +89,10 @@ static int match_object(struct dl_phdr_info *info, size_t size, void *wanted)
         }
     }
     if (object->address ? object->address < object->start || object->address >= object->end
-                        : object->index-- > 0)
+                        : object->earlier < object->index) {
+        object->earlier++;
         return 0;
+    }
     snprintf(object->path, sizeof object->path, "%s", info->dlpi_name);
     return 1;
 }
@@ -143,7 +153,17 @@ static void remember(struct scope *scope, uint32_t entry, struct rs_mpi_target t
     scope->functions[entry] = target.function;
 }
 
-static struct rs_mpi_target resolve_locally(uint32_t entry, uintptr_t caller)
+static size_t load_order(void *function)
+{
+    struct object object = { .address = (uintptr_t)function };
+    dl_iterate_phdr(match_object, &object);
+    return object.earlier;
+}
+
+/* `global` takes precedence, unless it came too late for the caller to have been bound to it: Open
+ * MPI makes itself global when it starts. */
+static struct rs_mpi_target resolve_locally(uint32_t entry, uintptr_t caller,
+                                            struct rs_mpi_target global)
 {
     struct object object = { .address = caller };
     struct rs_mpi_target target = { 0 };
@@ -151,6 +171,11 @@ static struct rs_mpi_target resolve_locally(uint32_t entry, uintptr_t caller)
         target = search_object(&object, entry);
     else
         object = (struct object){ .start = caller, .end = caller + 1 }; /* code made at run time */
+    if (global.function &&
+        (!target.function || load_order(global.function) < load_order(target.function))) {
+        target = global;
+        rs_mpi_hold_library(target.function);
+    }
     if (!target.function)
         target = search_everywhere(entry);
     struct scope *scope = scope_of(caller);
@@ -168,12 +193,12 @@ static __attribute__((noinline)) struct rs_mpi_target resolve_anew(uint32_t entr
 {
     const int error = errno;
     struct rs_mpi_target target = search(RTLD_NEXT, entry);
-    if (target.function) {
+    if (target.function && !started_without_mpi) {
         remember(&global_scope, entry, target);
         if (target.is_mpi)
             __atomic_store_n(&rs_mpi_next[entry], target.function, __ATOMIC_RELAXED);
     } else {
-        target = resolve_locally(entry, caller);
+        target = resolve_locally(entry, caller, target);
     }
     errno = error;
     return target.function ? target : (struct rs_mpi_target){ no_such_function, false };

@@ -29,10 +29,12 @@ struct rs_mpi_call_tally {
     uint64_t calls, ticks, bytes[RS_MPI_DIRECTIONS];
 };
 
+/* The two sums lie apart, or the compiler adds them as a vector, which is slower. */
 struct rs_mpi_peer_tally {
+    uint64_t messages;
     int32_t rank;  /* in MPI_COMM_WORLD */
-    uint32_t next; /* in its chain: an index plus 1, or 0 */
-    uint64_t messages, bytes;
+    uint32_t next; /* in its chain, or 0 */
+    uint64_t bytes;
 };
 
 struct rs_mpi_tally {
@@ -44,7 +46,6 @@ struct rs_mpi_tally {
     uint32_t peer_count;
     uint64_t started_at, finalized_at;
     uint64_t paused_ticks; /* in calls that MPI_Pcontrol kept from being counted */
-    struct rs_mpi_peer_tally other_peers;
 
     uint8_t gaps[RS_MPI_MAX_CALLS];
     /* The thread started or completed a request of this call, which another may have made. */
@@ -52,6 +53,6 @@ struct rs_mpi_tally {
     struct rs_mpi_call_tally calls[RS_MPI_MAX_CALLS];
     uint64_t sizes[RS_MPI_MAX_CALLS][RS_MPI_DIRECTIONS][RS_MPI_SIZE_CLASSES];
     uint32_t peer_chains[RS_MPI_PEER_CHAINS];
-    struct rs_mpi_peer_tally peers[RS_MPI_MAX_PEERS];
+    struct rs_mpi_peer_tally peers[1 + RS_MPI_MAX_PEERS]; /* the first sums the other peers */
 };
 #endif

@@ -21,6 +21,14 @@ void rs_mpi_control(int level)
         rs_mpi_pass = level == 0 ? RS_MPI_PAUSED : RS_MPI_COUNTING;
 }
 
+_Unwind_Reason_Code rs_mpi_unwinding(int version, _Unwind_Action actions)
+{
+    (void)version;
+    if (actions & _UA_CLEANUP_PHASE && rs_row)
+        rs_row->mpi.current = 0;
+    return _URC_CONTINUE_UNWIND;
+}
+
 static bool starts_mpi(uint32_t call)
 {
     return call == RS_CALL_MPI_Init || call == RS_CALL_MPI_Init_thread ||
@@ -28,7 +36,7 @@ static bool starts_mpi(uint32_t call)
 }
 
 /* A call within a call is the library's own, or a callback's. One that is no deeper in the stack
- * shows that an exception or a longjmp left the other. */
+ * shows that a longjmp left the other. */
 static bool is_nested(const struct rs_thread_row *row, uintptr_t frame)
 {
     return row && (row->role == RS_ROLE_MPI || (row->mpi.current != 0 && frame < row->mpi.frame));
@@ -49,7 +57,8 @@ void rs_mpi_enter(struct rs_mpi_visit *visit, uint32_t call)
     if (!visit->target.is_mpi || call == 0 || is_nested(rs_row, route.frame))
         return;
     if (starts_mpi(call)) {
-        visit->starts_mpi = seen_to_start = true;
+        visit->starts_mpi = true;
+        seen_to_start = true;
         rs_probe_mpi_starting();
     } else if (!seen_to_start) {
         join_late(visit->target.function);

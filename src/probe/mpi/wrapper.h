@@ -4,6 +4,8 @@
  * takes the slow path: first calls, calls within calls, a paused or unknown MPI, an observer. */
 #ifndef RS_MPI_WRAPPER_H
 #define RS_MPI_WRAPPER_H
+#include <unwind.h>
+
 #include "counters/clock.h"
 #include "probe/mpi/requests.h"
 #include "probe/mpi/rules.h"
@@ -26,15 +28,22 @@
 /* Where the wrapper's caller stands on the stack. */
 #define RS_MPI_FRAME ((uintptr_t)__builtin_dwarf_cfa())
 
+/* Has the unwinder call rs_mpi_unwinding when an exception leaves the function, as one thrown by an
+ * error handler does. It costs no instruction, and unlike a cleanup it needs no libgcc. */
+#if defined(__GCC_HAVE_DWARF2_CFI_ASM) && (defined(__x86_64__) || defined(__aarch64__))
+#define RS_MPI_NOTICE_UNWINDING() __asm__ volatile(".cfi_personality 0x1b, rs_mpi_unwinding")
+#else
+#define RS_MPI_NOTICE_UNWINDING() (void)0
+#endif
+_Unwind_Reason_Code rs_mpi_unwinding(int version, _Unwind_Action actions);
+
 enum { RS_MPI_COUNTING = 1, RS_MPI_PAUSED };
 extern _Atomic uint32_t rs_mpi_pass;
 
 RS_MPI_INLINE bool rs_mpi_is_fast(const struct rs_thread_row *row, const void *function)
 {
-    return __builtin_expect(row && function && row->mpi.current == 0 &&
-                                row->mpi.pass ==
-                                    atomic_load_explicit(&rs_mpi_pass, memory_order_relaxed),
-                            1);
+    return RS_LIKELY(row && function && row->mpi.current == 0 &&
+                     row->mpi.pass == atomic_load_explicit(&rs_mpi_pass, memory_order_relaxed));
 }
 
 RS_MPI_INLINE void *rs_mpi_next_function(uint32_t entry)
