@@ -1,0 +1,141 @@
+"""What the MPI wrappers cost. RANKSTAT_BENCH_PEER may give the path of another tool's library,
+which is then measured in the same way."""
+import os
+import re
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+from support import PROBE, SOURCE, execute, mpi_program, mpirun, tool
+
+PEER = os.environ.get("RANKSTAT_BENCH_PEER")
+TOOLS = {"rankstat": PROBE, **({Path(PEER).name: PEER} if PEER else {})}
+MOST_INSTRUCTIONS = {"Iprobe": 50, "Send to PROC_NULL": 110, "Send": 110, "Allreduce": 75}
+MOST_TIMES_THE_FLOOR = 1.5
+
+
+def overhead_program():
+    return mpi_program("benchmarks/mpi_overhead.c", f"-I{SOURCE}/src")
+
+
+def launch(library, ranks, *command):
+    """With Open MPI spinning, as it does by default."""
+    preload = ["-x", f"LD_PRELOAD={library}"] if library else []
+    results = Path(tempfile.mkdtemp(dir=".")).resolve() / "out"
+    return execute(*mpirun(ranks), *preload, *command, timeout=600,
+                   env={"RANKSTAT_OUTPUT": results, "OMPI_MCA_mpi_yield_when_idle": 0}).stdout
+
+
+def added_ns(printed):
+    """By call: what the floor adds, and what the tool adds."""
+    return {name: (float(floor), float(added))
+            for name, floor, added in re.findall(r"^(.+): (-?[\d.]+) (-?[\d.]+)$", printed, re.M)}
+
+
+def bench_mpi_time_per_call():
+    measured = {name: added_ns(launch(library, 1, overhead_program(), 501, 2000))
+                for name, library in TOOLS.items()}
+    print()
+    for name, calls in measured.items():
+        for call, (floor, added) in calls.items():
+            print(f"{name}: {call:25} +{added:5.1f} ns, floor {floor:4.1f}, {added / floor:.2f}x")
+    for call in ("Iprobe", "Send to PROC_NULL", "Allreduce"):
+        floor, added = measured["rankstat"][call]
+        assert 0 < added <= MOST_TIMES_THE_FLOOR * floor, call
+
+
+def added_instructions(library):
+    """From the second of two rounds, since the first holds each call's first use."""
+    calls, folder = 1000, Path(tempfile.mkdtemp(dir="."))
+    printed = launch(library, 1, tool("valgrind", "valgrind"), "-q", "--tool=callgrind",
+                     "--toggle-collect=batch", "--dump-after=batch",
+                     f"--callgrind-out-file={folder}/count", overhead_program(), 2, calls)
+
+    def per_call(batch):
+        text = (folder / f"count.{batch}").read_text()
+        return int(re.search(r"^totals: (\d+)", text, re.M).group(1)) / calls
+
+    return {name: [per_call(6 * index + batch) - per_call(6 * index + 4) for batch in (5, 6)]
+            for index, name in enumerate(added_ns(printed))}
+
+
+def bench_mpi_instructions_per_call():
+    measured = {name: added_instructions(library) for name, library in TOOLS.items()}
+    print()
+    for name, calls in measured.items():
+        for call, (floor, added) in calls.items():
+            print(f"{name}: {call:25} +{added:4.0f} instructions, floor {floor:.0f}")
+    for call, most in MOST_INSTRUCTIONS.items():
+        assert 0 < measured["rankstat"][call][1] <= most, call
+
+
+def slowdown(title, rounds, *command):
+    """Whole jobs of 2 ranks, bare and with each tool in turn. Gives rankstat's median ratio, and
+    the noise: the median by which two bare runs differ."""
+    libraries = {"bare": None, **TOOLS, "bare again": None}
+    seconds = {name: [] for name in libraries}
+    for turn in range(rounds):
+        for name in list(libraries)[::(-1) ** turn]:
+            start = time.monotonic()
+            launch(libraries[name], 2, *command)
+            seconds[name].append(time.monotonic() - start)
+
+    def ratios(name):
+        return [own / bare for own, bare in zip(seconds[name], seconds["bare"])]
+
+    noise = statistics.median(abs(ratio - 1) for ratio in ratios("bare again"))
+    print(f"\n{title}: bare {statistics.median(seconds['bare']):.2f} s, noise {noise:.1%}")
+    for name in TOOLS:
+        print(f"{name}: {statistics.median(ratios(name)) - 1:+.1%}")
+    return statistics.median(ratios("rankstat")), noise
+
+
+def within_noise(ratio, noise):
+    return ratio <= 1 + max(2 * noise, 0.02)
+
+
+def example(path, package):
+    return Path(path) if Path(path).exists() else pytest.skip(f"package {package} is not installed")
+
+
+def bench_mpi_empty_job():
+    assert slowdown("empty job", 15, overhead_program())[0] <= 1.15
+
+
+def bench_mpi_memory():
+    def peak_kib(library):
+        printed = "".join(launch(library, 2, overhead_program()) for _ in range(5))
+        return statistics.median(map(int, re.findall(r"peak: (\d+)", printed)))
+
+    bare = peak_kib(None)
+    added = {name: peak_kib(library) - bare for name, library in TOOLS.items()}
+    print(f"\npeak RSS of a rank: bare {bare:.0f} KiB; added {added}")
+    assert added["rankstat"] * 1024 <= 2e6
+
+
+def bench_mpi_hpcc():
+    settings = example("/usr/share/doc/hpcc/examples/_hpccinf.txt", "hpcc").read_text()
+    Path("hpccinf.txt").write_text(re.sub(r"^2( +Ps)", r"1\1", settings, flags=re.M))
+    assert slowdown("hpcc", 11, tool("hpcc", "hpcc"))[0] <= 1.05
+
+
+def bench_mpi_lammps():
+    melt = example("/usr/share/lammps/examples/melt/in.melt", "lammps-examples")
+    Path("in.melt").write_text(re.sub(r"^run\s+250", "run 1500", melt.read_text(), flags=re.M))
+    assert within_noise(*slowdown("LAMMPS", 7, tool("lmp", "lammps"), "-in", "in.melt",
+                                  "-log", "none"))
+
+
+def bench_mpi_gromacs():
+    gmx = tool("gmx", "gromacs")
+    Path("water.top").write_text('#include "oplsaa.ff/forcefield.itp"\n'
+                                 '#include "oplsaa.ff/spce.itp"\n'
+                                 "[ system ]\nwater\n[ molecules ]\n")
+    Path("water.mdp").write_text("nsteps = 500\ndt = 0.001\ncoulombtype = PME\n")
+    execute(gmx, "solvate", "-cs", "spc216", "-box", 3.5, "-o", "water.gro", "-p", "water.top")
+    execute(gmx, "grompp", "-f", "water.mdp", "-c", "water.gro", "-p", "water.top", "-maxwarn", 2)
+    assert within_noise(*slowdown("GROMACS", 7, tool("gmx_mpi", "gromacs"), "-nobackup", "mdrun",
+                                  "-ntomp", 1, "-notunepme", "-noconfout"))
