@@ -85,3 +85,33 @@ def measure(*command, options=(), **how):
     """The JSON report of `rankstat run OPTIONS -o out -- COMMAND`."""
     rankstat("run", *options, "-o", "out", "--", *command, **how)
     return report()
+
+
+def steps(mpi=None):
+    """The program that does what its arguments say: see jobs/programs/steps.c."""
+    source = "jobs/programs/steps.c"
+    return mpi_program(source, "-DWITH_MPI", mpi=mpi) if mpi else program(source, "-no-pie")
+
+
+def preloaded(**variables):
+    """The environment of a job that is measured with no `rankstat run`."""
+    return {"LD_PRELOAD": PROBE, **{f"RANKSTAT_{name}": value for name, value in variables.items()}}
+
+
+def reasons(found, what):
+    """Why `what` is missing from a report."""
+    return [entry["why"] for entry in found["missing"] if entry["what"] == what]
+
+
+def two_cpus():
+    cpus = sorted(os.sched_getaffinity(0))
+    return cpus[:2] if len(cpus) > 1 else pytest.skip("this needs two CPUs")
+
+
+def two_nodes():
+    """The command that starts 4 ranks on two host names."""
+    mpi_tool("mpirun")
+    tool("ip", "iproute2")
+    if execute("unshare", "-n" if os.geteuid() == 0 else "-Urn", "true", status=None).returncode:
+        pytest.skip("this user may not make namespaces")
+    return TESTS / "rigs/two-nodes"

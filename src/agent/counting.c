@@ -26,7 +26,7 @@ static void name_papi_library(struct rs_welcome *welcome)
 }
 
 void rs_counting_prepare(struct rs_counting *counting, const struct rs_scheduled_run *run,
-                         struct rs_record *record)
+                         bool split, struct rs_record *record)
 {
     struct rs_welcome *welcome = &counting->welcome;
     for (const struct rs_slot *slot = run->slots; slot < run->slots + run->slot_count; slot++) {
@@ -41,6 +41,7 @@ void rs_counting_prepare(struct rs_counting *counting, const struct rs_scheduled
                      slot->papi_name);
         }
     }
+    welcome->split = split;
     if (welcome->papi_count > 0)
         name_papi_library(welcome);
     counting->column_count = record->thread_counters.count;

@@ -13,7 +13,7 @@ struct rs_counting {
 
 /* Also fills the record's `thread_counters`. */
 void rs_counting_prepare(struct rs_counting *counting, const struct rs_scheduled_run *run,
-                         struct rs_record *record);
+                         bool split, struct rs_record *record);
 /* The position of `counter` in `list`, to which it is added if need be. */
 size_t rs_counter_column(struct rs_counter_list *list, size_t counter);
 

@@ -12,12 +12,19 @@
 #include "util/files.h"
 #include "util/memory.h"
 
+#define SETTLED_SUFFIX ".of"
+
 enum { MAX_SIBLINGS = 1000 };
 
 static const char *setting(const char *name)
 {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
+}
+
+static bool is_on(const char *name)
+{
+    return setting(name) && strcmp(setting(name), "0") != 0;
 }
 
 static bool follow_run(const char *run, struct rs_destination *destination, struct rs_error *err)
@@ -40,9 +47,10 @@ static bool follow_run(const char *run, struct rs_destination *destination, stru
 static bool request_from_environment(struct rs_request *request, struct rs_error *err)
 {
     const char *events = setting("RANKSTAT_EVENTS"), *groups = setting("RANKSTAT_GROUPS");
-    const char *multiplex = setting("RANKSTAT_MULTIPLEX");
+
     request->vendor_dir = rs_strdup(setting("RANKSTAT_VENDOR_DIR"));
-    request->multiplex = multiplex && strcmp(multiplex, "0") != 0;
+    request->multiplex = is_on("RANKSTAT_MULTIPLEX");
+    request->split = is_on("RANKSTAT_SPLIT");
     if (groups)
         rs_strings_split(&request->groups, groups, ",");
     if (!events || rs_request_add_events(request, events, err))
@@ -84,27 +92,78 @@ static bool admits(const char *directory, const struct rs_manifest *mine)
     return admitted;
 }
 
+/* Which runs of the plan earlier submissions have measured. Empty when zeroed. */
+struct coverage {
+    uint64_t planned, count;
+    bool *measured;
+};
+
+static void note_if_settled(struct coverage *coverage, const char *claim, uint32_t run)
+{
+    char *mark = rs_format("%s" SETTLED_SUFFIX, claim), text[16] = "";
+    uint64_t planned;
+    if (readlink(mark, text, sizeof text - 1) > 0 && rs_parse_u64(text, 10, &planned) &&
+        planned > 0 && planned <= RS_MAX_RUNS) {
+        if (!coverage->measured)
+            *coverage = (struct coverage){ planned, 0, rs_alloc(planned, sizeof(bool)) };
+        bool *measured = &coverage->measured[(run - 1) % coverage->planned];
+        coverage->count += !*measured;
+        *measured = true;
+    }
+    free(mark);
+}
+
+/* A run's number says what it counts, so the way back to a run that failed is to skip numbers. */
+static bool would_repeat_too_soon(const struct coverage *coverage, uint32_t run)
+{
+    return coverage->count < coverage->planned && coverage->measured[(run - 1) % coverage->planned];
+}
+
 static bool claim_run(const struct rs_manifest *mine, const char *launch,
                       struct rs_destination *destination, struct rs_error *err)
 {
     char *name = rs_format("launch %s", launch);
+    struct coverage coverage = { 0 };
     bool ok = true;
-    for (uint32_t run = 1; ok && destination->run == 0; run++) {
+    for (uint32_t run = 1; ok && !destination->claim; run++) {
         char *path = claim_path(destination->directory, mine, run);
         char holder[2 * RS_LAUNCH_SIZE] = "";
+        const char *claimant = would_repeat_too_soon(&coverage, run) ? "skipped" : name;
         if (run > RS_MAX_RUNS)
             ok = rs_fail(err, "%s is full", destination->directory);
         else if (run == 1 && !rs_make_parents(path, err))
             ok = false;
-        else if ((symlink(name, path) != 0 && errno != EEXIST) ||
+        else if ((symlink(claimant, path) != 0 && errno != EEXIST) ||
                  readlink(path, holder, sizeof holder - 1) < 0)
             ok = rs_fail_errno(err, errno, "cannot write %s", path);
         else if (strcmp(holder, name) == 0)
-            destination->run = run;
+            destination->claim = rs_strdup(path);
+        else
+            note_if_settled(&coverage, path, run);
+        destination->run = run;
         free(path);
     }
+    free(coverage.measured);
     free(name);
     return ok;
+}
+
+void rs_destination_settle(const struct rs_destination *destination, const struct rs_record *record)
+{
+    bool has_rank_zero = false, all_well = true;
+    for (const struct rs_rank_record *rank = record->ranks;
+         rank < record->ranks + record->rank_count; rank++) {
+        has_rank_zero = has_rank_zero || rank->rank == 0;
+        all_well = all_well && rank->ending == RS_EXITED && rank->exit_status == 0 &&
+                   (rank->mpi_finalized || !rank->mpi_library);
+    }
+    char *mark = rs_format("%s" SETTLED_SUFFIX, destination->claim);
+    char *planned = rs_format("%" PRIu32, record->planned_runs);
+    /* Without the mark, a run is at worst measured twice. */
+    if (has_rank_zero && all_well)
+        (void)!symlink(planned, mark);
+    free(planned);
+    free(mark);
 }
 
 /* Another job's results are left alone: this one's go to NAME.1, NAME.2 and so on. */
@@ -172,5 +231,6 @@ bool rs_destination_find(pid_t first, const char *launch, struct rs_destination 
 void rs_destination_free(struct rs_destination *destination)
 {
     free(destination->directory);
+    free(destination->claim);
     rs_request_free(&destination->request);
 }

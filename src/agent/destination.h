@@ -7,6 +7,7 @@ struct rs_destination {
     char *directory; /* absolute */
     uint32_t run;
     struct rs_request request;
+    char *claim;    /* preloaded bare: the path of its claim on the run */
     bool preloaded; /* bare, with no `rankstat run` to talk to the user */
     bool chosen;    /* the user did not name this directory, and must be told of it */
 };
@@ -15,5 +16,8 @@ struct rs_destination {
  * job's first process: the agents of all nodes come to the same answer, each by itself. */
 bool rs_destination_find(pid_t first, const char *launch, struct rs_destination *out,
                          struct rs_error *err);
+/* Preloaded bare: notes that the run ended well, so that the next submission takes another. */
+void rs_destination_settle(const struct rs_destination *destination,
+                           const struct rs_record *record);
 void rs_destination_free(struct rs_destination *destination);
 #endif

@@ -68,6 +68,8 @@ static bool write_record(struct rs_node *node, bool final, struct rs_error *err)
 #endif
     rs_census_record(&node->census, record);
     const bool written = rs_record_write(node->destination.directory, record, err);
+    if (written && final && node->destination.preloaded)
+        rs_destination_settle(&node->destination, record);
     for (size_t i = 0; i < record->rank_count; i++)
         rs_rank_record_free(&record->ranks[i], record->thread_counters.count);
     record->rank_count = 0;
@@ -94,9 +96,11 @@ static void announce(struct rs_node *node, struct rs_resolver *resolver)
     const uint32_t run = node->record.run, planned = node->record.planned_runs;
     struct rs_error err;
     if (run > 1 || planned > 1)
-        tell_user(node, "this is run %" PRIu32 " in %s; the events need %" PRIu32 "%s", run,
-                  destination->directory, planned,
-                  run < planned ? ", so submit the job again" : "");
+        tell_user(node, "measuring run %" PRIu32 " of %" PRIu32 " into %s%s",
+                  (run - 1) % planned + 1, planned, destination->directory,
+                  run < planned   ? "; submit the job again for the next"
+                  : run > planned ? ", again"
+                                  : "");
     else if (destination->chosen)
         tell_user(node, "measuring; see the results with: rankstat report %s",
                   destination->directory);
@@ -116,10 +120,11 @@ static bool make_plan(struct rs_node *node, struct rs_error *err)
     if (planned) {
         const struct rs_scheduled_run *run = &schedule.runs[(record->run - 1) % schedule.run_count];
         record->cpu = rs_strdup(rs_resolver_cpu(resolver));
+        record->cpu_id = rs_strdup(rs_resolver_cpu_id(resolver));
         record->smt = rs_resolver_smt(resolver);
         record->planned_runs = (uint32_t)schedule.run_count;
         rs_event_table_merge(&record->table, &schedule.table);
-        rs_counting_prepare(&node->counting, run, record);
+        rs_counting_prepare(&node->counting, run, request->split, record);
         rs_uncore_open(&node->uncore, run, record);
         rs_schedule_free(&schedule);
         if (node->destination.preloaded)

@@ -7,12 +7,11 @@
 
 bool rs_topology_load(hwloc_topology_t *topology, struct rs_error *err)
 {
-    /* The plugins only find devices, slowly. The x86 back end runs on every CPU in turn, which
-     * would disturb the ranks, to learn what Linux has already said. */
-    setenv("HWLOC_PLUGINS_PATH", "", 0);
-    setenv("HWLOC_COMPONENTS", "-x86", 0);
+    setenv("HWLOC_PLUGINS_PATH", "", 0); /* they only find devices, and slowly */
     if (hwloc_topology_init(topology) != 0)
         return rs_fail_errno(err, errno, "hwloc cannot start");
+    /* It runs on every CPU in turn, disturbing the ranks, to learn what Linux has already said. */
+    hwloc_topology_set_components(*topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     hwloc_topology_set_flags(*topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     if (hwloc_topology_load(*topology) == 0)
         return true;

@@ -21,10 +21,9 @@ static bool add_groups(struct rs_request *request, const char *list, struct rs_e
     struct rs_strings groups = { 0 };
     rs_strings_split(&groups, list, ",");
     for (size_t i = 0; i < groups.count; i++) {
-        /* A word that could be a built-in name is left for the loader, which prefers those. */
+
         const char *group = groups.items[i];
-        const bool is_word = !group[strspn(group, "abcdefghijklmnopqrstuvwxyz0123456789_")];
-        char *path = is_word ? NULL : realpath(group, NULL);
+        char *path = rs_group_is_built_in_name(group) ? NULL : realpath(group, NULL);
         rs_strings_intern(&request->groups, path ? path : group);
         free(path);
     }

@@ -2,17 +2,19 @@
 
 #include <dlfcn.h>
 #include <papi.h>
+#include <string.h>
 #include <sys/queue.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "probe/probe.h"
 
-#define PAPI_FUNCTIONS(X)                                                                \
-    X(library_init)                                                                      \
-    X(thread_init) X(register_thread) X(unregister_thread) X(event_name_to_code)         \
-        X(get_event_component) X(create_eventset) X(assign_eventset_component) X(attach) \
-            X(add_event) X(start) X(read) X(stop) X(cleanup_eventset) X(destroy_eventset)
+#define PAPI_FUNCTIONS(X)                                                                       \
+    X(library_init)                                                                             \
+    X(thread_init)                                                                              \
+    X(register_thread) X(unregister_thread) X(event_name_to_code) X(get_event_component)        \
+        X(create_eventset) X(assign_eventset_component) X(attach) X(add_event) X(start) X(read) \
+            X(stop) X(cleanup_eventset) X(destroy_eventset)
 
 #define DECLARE(name) __typeof__(PAPI_##name) *(name);
 static struct {
@@ -25,7 +27,7 @@ static int32_t library_error = NOT_LOADED;
 /* PAPI wants one set per component. */
 struct event_set {
     int handle, component;
-    bool attached, running;
+    bool readable_by_others, running;
     uint8_t size, members[RS_MAX_PAPI_EVENTS];
 };
 
@@ -74,8 +76,11 @@ static int find_set(int component, struct event_set **found)
         return result;
     own.count++;
     result = papi.assign_eventset_component(set->handle, component);
-    /* Attached, it is read by system call and not by rdpmc, which is true from any thread. */
-    set->attached = result == PAPI_OK && papi.attach(set->handle, thread_id()) == PAPI_OK;
+    /* Threads that are alive at exit are read by another. Attaching makes that true, by turning
+     * rdpmc off; it is refused where there is no PMU, and by components that never use one. */
+    const int attached = result == PAPI_OK ? papi.attach(set->handle, thread_id()) : result;
+    set->readable_by_others =
+        attached == PAPI_OK || attached == PAPI_ENOEVNT || attached == PAPI_ECMP;
     return result;
 }
 
@@ -89,6 +94,8 @@ static int add(const char *name, uint8_t index)
         (result = papi.add_event(set->handle, code)) != PAPI_OK)
         return result;
     set->members[set->size++] = index;
+    if (strncmp(name, "appio:", strlen("appio:")) == 0)
+        set->readable_by_others = false; /* it keeps its counts in thread-local variables */
     return RS_PAPI_UNREAD;
 }
 
@@ -143,7 +150,7 @@ void rs_papi_read_all(void)
         for (const struct event_set *set = thread->sets; set < thread->sets + thread->count;
              set++) {
             long long values[RS_MAX_PAPI_EVENTS];
-            if (set->running && (set->attached || thread == &own))
+            if (set->running && (set->readable_by_others || thread == &own))
                 store(set, thread->row, values, papi.read(set->handle, values));
         }
     }

@@ -59,7 +59,7 @@ struct rs_message {
 };
 
 struct rs_welcome {
-    uint8_t accepted;
+    uint8_t accepted, split;
     uint32_t counter_count, papi_count;
     char notice[RS_NOTICE_SIZE]; /* for this process to print, once for the whole job */
     char papi_library[256];

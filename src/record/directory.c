@@ -24,7 +24,8 @@ static const char *const origin_names[RS_ORIGIN_COUNT] = { "run", "preload", "im
 static char *group_file_text(const char *group)
 {
     struct stat status;
-    if (stat(group, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size >= MAX_GROUP_FILE)
+    if (rs_group_is_built_in_name(group) || stat(group, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size >= MAX_GROUP_FILE)
         return NULL;
     char *text = rs_alloc((size_t)status.st_size + 1, 1);
     if (rs_read_text(text, (size_t)status.st_size + 1, "%s", group))
@@ -42,6 +43,7 @@ char *rs_fingerprint(const struct rs_strings *command, const struct rs_request *
     for (size_t i = 0; i < request->events.count; i++)
         of_request = rs_hash(of_request, request->events.items[i]);
     of_request = rs_hash(of_request, request->vendor_dir ? "vendor" : "");
+    of_request = rs_hash(of_request, request->split ? "split" : "");
     for (size_t i = 0; i < request->groups.count; i++) {
         char *text = group_file_text(request->groups.items[i]);
         of_request = rs_hash(of_request, text ? text : request->groups.items[i]);
@@ -96,15 +98,15 @@ bool rs_manifest_write(const char *directory, const struct rs_manifest *manifest
     char *vendor_dir = request->vendor_dir ? realpath(request->vendor_dir, NULL) : NULL;
     written =
         written &&
-        write_file(directory, MANIFEST_FILE,
-                   json_pack("{ss ss so so so so* sb so* so*}", "written_by", PACKAGE_STRING,
-                             "origin", origin_names[manifest->origin], "command",
-                             rs_json_texts(&manifest->command), "events",
-                             rs_json_texts(&request->events), "groups", rs_json_texts(&groups),
-                             "vendor_dir", rs_json_text(vendor_dir), "multiplex",
-                             request->multiplex, "fingerprint", rs_json_text(manifest->fingerprint),
-                             "job", rs_json_text(manifest->job)),
-                   RS_KEEP_EXISTING, err);
+        write_file(
+            directory, MANIFEST_FILE,
+            json_pack("{ss ss so so so so* sb sb so* so*}", "written_by", PACKAGE_STRING, "origin",
+                      origin_names[manifest->origin], "command", rs_json_texts(&manifest->command),
+                      "events", rs_json_texts(&request->events), "groups", rs_json_texts(&groups),
+                      "vendor_dir", rs_json_text(vendor_dir), "multiplex", request->multiplex,
+                      "split", request->split, "fingerprint", rs_json_text(manifest->fingerprint),
+                      "job", rs_json_text(manifest->job)),
+            RS_KEEP_EXISTING, err);
     free(vendor_dir);
     rs_strings_free(&groups);
     return written;
@@ -130,6 +132,7 @@ static void load_manifest(struct rs_fields fields, const char *directory,
     rs_field_texts(fields, "groups", &request->groups);
     request->vendor_dir = rs_field_optional_text(fields, "vendor_dir");
     request->multiplex = rs_field_flag(fields, "multiplex");
+    request->split = rs_field_flag(fields, "split");
     for (size_t i = 0; i < request->groups.count; i++) {
         char *group = request->groups.items[i];
         if (rs_starts_with(group, GROUP_FOLDER)) {

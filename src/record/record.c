@@ -70,6 +70,7 @@ void rs_record_free(struct rs_record *record)
     free(record->instance);
     free(record->cpu);
     free(record->cpu_model);
+    free(record->cpu_id);
     free(record->cpus);
     rs_event_table_free(&record->table);
     free(record->thread_counters.items);

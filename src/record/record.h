@@ -95,6 +95,7 @@ struct rs_record {
     uint64_t start_unix_ns, wall_ns; /* the span of the energy and of the shared counts */
 
     char *cpu, *cpu_model; /* a folder of configs/, and the maker's words */
+    char *cpu_id;          /* by which a vendor's files know it, or NULL */
     bool smt;
     uint64_t tsc_hz; /* 0 if unknown */
     struct rs_cpu_place *cpus;

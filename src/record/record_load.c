@@ -185,6 +185,7 @@ bool rs_record_load(json_t *stored, struct rs_record *record, struct rs_error *e
         .wall_ns = rs_field_amount(fields, "wall_ns"),
         .cpu = rs_field_text(fields, "cpu"),
         .cpu_model = rs_field_optional_text(fields, "cpu_model"),
+        .cpu_id = rs_field_optional_text(fields, "cpu_id"),
         .smt = rs_field_flag(fields, "smt"),
         .tsc_hz = rs_field_amount(fields, "tsc_hz"),
         .whole_cpus = rs_field_flag(fields, "whole_cpus"),

@@ -170,6 +170,7 @@ json_t *rs_record_store(const struct rs_record *record)
     put_amount(object, "wall_ns", record->wall_ns);
     put_text(object, "cpu", record->cpu);
     put_text(object, "cpu_model", record->cpu_model);
+    put_text(object, "cpu_id", record->cpu_id);
     put_flag(object, "smt", record->smt);
     put_amount(object, "tsc_hz", record->tsc_hz);
     json_t *cpus = put_array(object, "cpus");

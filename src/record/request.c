@@ -1,6 +1,12 @@
 #include "record/request.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+bool rs_group_is_built_in_name(const char *group)
+{
+    return !group[strspn(group, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+}
 
 void rs_request_free(struct rs_request *request)
 {

@@ -9,7 +9,10 @@ struct rs_request {
     struct rs_strings groups; /* built-in names, or the paths of group files */
     char *vendor_dir;         /* or NULL */
     bool multiplex;
+    bool split; /* count compute, MPI and OpenMP waiting apart */
 };
 
+/* A plain lower-case word is a built-in name, even beside a file called so. */
+bool rs_group_is_built_in_name(const char *group);
 void rs_request_free(struct rs_request *request);
 #endif

@@ -57,6 +57,7 @@ static void note_kind(const struct rs_record *record, struct rs_summary *summary
     struct rs_kind *kind = (struct rs_kind *)rs_kind_of(summary->kinds, record);
     if (!kind) {
         kind = add_kind(summary, record->cpu);
+        kind->cpu_id = record->cpu_id;
         kind->smt = record->smt;
         kind->whole_cpus = record->whole_cpus;
     }
@@ -91,7 +92,9 @@ static bool load_what_formulas_remain(struct rs_kind *kind, struct rs_summary *s
                                       struct rs_error *err)
 {
     const struct rs_request *request = &summary->results->manifest.request;
-    if (load_formulas(kind, kind->cpu, request, err))
+    /* A vendor's files know CPUs that configs/ does not. */
+    const bool by_id = request->vendor_dir && kind->cpu_id && *kind->cpu_id;
+    if (load_formulas(kind, by_id ? kind->cpu_id : kind->cpu, request, err))
         return true;
     rs_warn(summary,
             rs_format("metrics are missing, since their formulas did not load: %s", err->message));

@@ -5,7 +5,7 @@
 #include "reduce/summary.h"
 
 struct rs_kind {
-    const char *cpu;
+    const char *cpu, *cpu_id;
     bool smt, whole_cpus;
     double tsc_hz;
     struct rs_event_table table; /* its events are the summary's, in that order */

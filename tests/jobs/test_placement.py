@@ -1,0 +1,71 @@
+"""Threads on cores and sockets. hwloc is told that this machine's first CPUs are another's."""
+import json
+
+import pytest
+
+from support import measure, mpirun, rankstat, steps, two_cpus
+
+TWO_SOCKETS = {"HWLOC_SYNTHETIC": "pack:2 core:1 pu:1"}
+ONE_SMT_CORE = {"HWLOC_SYNTHETIC": "pack:1 core:1 pu:2"}
+
+
+@pytest.fixture
+def cpus_0_and_1():
+    if two_cpus() != [0, 1]:
+        pytest.skip("this needs CPUs 0 and 1")
+
+
+def pinned_ranks(topology, *work, options=()):
+    """Rank r runs on CPU r. Only the agent sees the topology."""
+    pin = ["sh", "-c", f'HWLOC_SYNTHETIC="{topology["HWLOC_SYNTHETIC"]}" '
+                       'exec taskset -c $PMI_RANK "$@"', "pin"]
+    return measure(*mpirun(2, "mpich"), *pin, steps(), *work,
+                   options=["-e", "page-faults", *options])
+
+
+def test_bound_ranks_add_up_to_their_cores_and_sockets(cpus_0_and_1):
+    found = pinned_ranks(TWO_SOCKETS, "touch=3000", "burn=100")
+    (node,) = found["nodes"]
+    for rank, socket, core in zip(found["ranks"], node["sockets"], node["cores"]):
+        number, main = rank["rank"], rank["threads"][0]
+        assert (main["cpus"], main["core"], main["socket"]) == ([number], number, number)
+        assert (core["id"], core["socket"], core["cpus"]) == (number, number, [number])
+        assert core["counts"]["page-faults"] == socket["counts"]["page-faults"]
+        assert socket["counts"]["page-faults"] == rank["counts"]["page-faults"] >= 3000
+    assert len(node["cores"]) == 2
+
+
+def test_smt_siblings_share_one_core(cpus_0_and_1):
+    found = pinned_ranks(ONE_SMT_CORE, "touch=3000", "burn=100")
+    (core,) = found["nodes"][0]["cores"]
+    assert [rank["threads"][0]["cpus"] for rank in found["ranks"]] == [[0], [1]]
+    assert core["cpus"] == [0, 1]
+    assert core["counts"]["page-faults"] == found["job"]["counts"]["page-faults"]
+
+
+def test_a_thread_that_moved_belongs_to_no_core(cpus_0_and_1):
+    found = measure(steps(), "pin=0", "burn=200", "pin=1", "burn=200", env=TWO_SOCKETS,
+                    options=["-e", "page-faults"])
+    (thread,) = found["ranks"][0]["threads"]
+    assert (thread["cpus"], thread["core"], thread["socket"]) == ([0, 1], None, None)
+    assert found["nodes"][0]["cores"] == []
+    assert [s["counts"]["page-faults"] for s in found["nodes"][0]["sockets"]] == [None, None]
+    assert found["nodes"][0]["counts"]["page-faults"] == thread["counts"]["page-faults"]
+
+
+def test_a_thread_that_binds_itself_at_its_start_belongs_to_that_core(cpus_0_and_1):
+    (thread,) = measure("taskset", "-c", 0, steps(), "pin=1", "burn=400",
+                        env=TWO_SOCKETS)["ranks"][0]["threads"]
+    assert (thread["cpus"], thread["core"], thread["bound"]) == ([1], 1, True)
+
+
+def test_topology_numbers_sockets_cores_and_siblings():
+    env = {"HWLOC_SYNTHETIC": "pack:2 l3:1(size=33554432) core:2 pu:2(indexes=0,4,1,5,2,6,3,7)"}
+    found = json.loads(rankstat("topology", "--format", "json", env=env).stdout)
+    assert found["sockets"] == [
+        {"id": 0, "cores": [{"id": 0, "cpus": [0, 4]}, {"id": 1, "cpus": [1, 5]}]},
+        {"id": 1, "cores": [{"id": 2, "cpus": [2, 6]}, {"id": 3, "cpus": [3, 7]}]}]
+    drawing = rankstat("topology", env=env).stdout
+    assert "2 sockets, 4 cores, 8 CPUs, SMT on" in drawing
+    assert "Socket 1: 2 cores, L3 1 x 32 MiB" in drawing
+    assert "|   2 |   3 |\n  sibling |   6 |   7 |" in drawing
