@@ -37,6 +37,7 @@ include src/cli/local.am
 include src/counters/local.am
 include src/events/local.am
 include src/launch/local.am
+include src/import/local.am
 include src/metrics/local.am
 include src/plan/local.am
 include src/probe/local.am

@@ -75,5 +75,6 @@ void rs_record_free(struct rs_record *record)
     rs_event_table_free(&record->table);
     free(record->thread_counters.items);
     free(record->shared_counters.items);
+    rs_timeline_free(&record->timeline);
     *record = (struct rs_record){ 0 };
 }

@@ -5,6 +5,7 @@
 #include "probe/protocol.h"
 #include "record/event_table.h"
 #include "record/mpi_profile.h"
+#include "record/timeline.h"
 
 enum { RS_MAX_RUNS = 100000 };
 
@@ -114,6 +115,8 @@ struct rs_record {
     struct rs_energy *energy;
     size_t energy_count;
     char *energy_missing; /* why there is none at all, or NULL */
+
+    struct rs_timeline timeline;
 };
 
 extern const char *const rs_role_names[RS_ROLE_COUNT];

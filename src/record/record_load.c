@@ -206,6 +206,7 @@ bool rs_record_load(json_t *stored, struct rs_record *record, struct rs_error *e
     load_counter_list(fields, "shared_counters", record->table.counter_count,
                       &record->shared_counters);
     load_sensors(fields, record);
+    rs_timeline_load(fields, &record->timeline);
     for (size_t i = 0; i < length(fields, "ranks"); i++)
         load_rank(rs_fields_of(fields, element(fields, "ranks", i)),
                   RS_PUSH(record->ranks, record->rank_count), record->thread_counters.count);

@@ -183,6 +183,7 @@ json_t *rs_record_store(const struct rs_record *record)
     put_sensors(object, record);
     put_flag(object, "whole_cpus", record->whole_cpus);
     put_amount(object, "cpu_time_ns", record->cpu_time_ns);
+    put(object, "timeline", rs_timeline_store(&record->timeline));
     json_t *ranks = put_array(object, "ranks");
     for (size_t i = 0; i < record->rank_count; i++)
         put_rank(append_object(ranks), &record->ranks[i], record->thread_counters.count);

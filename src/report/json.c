@@ -6,6 +6,7 @@
 #include "record/stored.h"
 #include "report/mpi_json.h"
 #include "report/report.h"
+#include "report/timeline_json.h"
 #include "util/memory.h"
 
 enum { REPORT_FORMAT = 1 };
@@ -179,6 +180,7 @@ static json_t *node_json(const struct rs_summary *summary, const struct rs_node_
         rs_mpi_report_traffic_json(object, traffic);
     set_places(object, "sockets", summary, node->sockets, node->socket_count);
     set_places(object, "cores", summary, node->cores, node->core_count);
+    set(object, "timeline", rs_timeline_json(summary, node));
     return object;
 }
 

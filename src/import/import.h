@@ -1,0 +1,24 @@
+/* import.h - another tool's counts as a record, to which the formulas of live runs apply. */
+#ifndef RS_IMPORT_H
+#define RS_IMPORT_H
+#include "events/resolver.h"
+#include "import/sheet.h"
+#include "record/record.h"
+#include "record/request.h"
+
+enum rs_counted { RS_COUNTED_AS_FILE_SHOWS, RS_COUNTED_TASK, RS_COUNTED_CPUS };
+
+struct rs_import_options {
+    const char *path;
+    const char *cpu; /* or NULL, for the header's */
+    enum rs_smt smt; /* RS_SMT_AS_HOST: as the file shows */
+    enum rs_counted counted;
+    struct rs_window window;
+    const struct rs_request *request; /* whose groups must load */
+};
+
+/* Adds to `notes` what was left out or assumed. `record` starts zeroed, and needs freeing after a
+ * failure too. */
+bool rs_import(const struct rs_import_options *options, struct rs_record *record,
+               struct rs_strings *notes, struct rs_error *err);
+#endif

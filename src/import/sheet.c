@@ -1,0 +1,279 @@
+#include "import/sheet.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/memory.h"
+
+/* One cell in one interval. Rows that repeat it are estimates of one count, from several groups. */
+struct rs_sample {
+    size_t place, event;
+    long double mean; /* weighted by the share of the time for which each ran */
+    double weight;
+    double running_ns, enabled_ns;
+    bool starved;
+};
+
+static size_t intern_folded(struct rs_name_index *index, const char *name)
+{
+    char folded[RS_ROW_NAME_SIZE], *end = folded;
+    for (; *name; name++)
+        *end++ = (char)tolower((unsigned char)*name);
+    *end = '\0';
+    return rs_name_index_intern(index, folded);
+}
+
+static size_t event_of(struct rs_sheet *sheet, const struct rs_perf_row *row)
+{
+    const size_t index = intern_folded(&sheet->event_index, row->event);
+    if (index == sheet->event_count) {
+        *RS_PUSH(sheet->events, sheet->event_count) =
+            (struct rs_sheet_event){ .name = rs_strdup(row->event),
+                                     .is_duration = strncasecmp(row->event, "duration_time",
+                                                                strlen("duration_time")) == 0 };
+        if (sheet->timed)
+            rs_timeline_add_series(&sheet->timeline, RS_SERIES_COUNTS, row->event,
+                                   RS_SERIES_ADDITIVE);
+    }
+    struct rs_sheet_event *event = &sheet->events[index];
+    if (!event->unit && row->state == RS_ROW_COUNTED)
+        event->unit = rs_strdup(row->unit);
+    event->supported |= row->state != RS_ROW_NOT_SUPPORTED;
+    return index;
+}
+
+static size_t place_of(struct rs_sheet *sheet, const char *label, const struct rs_place *place)
+{
+    const size_t index = intern_folded(&sheet->place_index, label);
+    if (index == sheet->place_count)
+        RS_PUSH(sheet->places, sheet->place_count)->place = *place;
+    return index;
+}
+
+static struct rs_sample *sample_of(struct rs_sheet *sheet, size_t place, size_t event)
+{
+    struct rs_sheet_place *home = &sheet->places[place];
+    while (home->cell_count <= event)
+        (void)RS_PUSH(home->cells, home->cell_count);
+    struct rs_interval *open = &sheet->open;
+    const size_t known = home->cells[event].sample;
+    if (known < open->sample_count && open->samples[known].place == place &&
+        open->samples[known].event == event)
+        return &open->samples[known];
+    home->cells[event].sample = (uint32_t)open->sample_count;
+    struct rs_sample *sample = RS_PUSH(open->samples, open->sample_count);
+    *sample = (struct rs_sample){ .place = place, .event = event };
+    return sample;
+}
+
+static void add_estimate(struct rs_sample *sample, const struct rs_perf_row *row)
+{
+    const double share = fmax(row->running_share, 0.00005); /* perf prints less as 0.00 */
+    const double part = share / (sample->weight + share);
+    sample->weight += share;
+    sample->mean += (row->value - sample->mean) * part;
+    sample->running_ns += (row->running_ns - sample->running_ns) * part;
+    sample->enabled_ns += (row->running_ns / share - sample->enabled_ns) * part;
+}
+
+static void extend_timeline(struct rs_sheet *sheet, const struct rs_interval *interval)
+{
+    double *sums = rs_alloc(sheet->event_count, sizeof *sums);
+    for (size_t i = 0; i < interval->sample_count; i++) {
+        const struct rs_sample *sample = &interval->samples[i];
+        sums[sample->event] += sample->starved && sample->weight == 0 ? NAN : (double)sample->mean;
+    }
+    rs_timeline_append(&sheet->timeline, interval->end_ns, sums);
+    free(sums);
+}
+
+static void add_to_cells(struct rs_sheet *sheet, const struct rs_interval *interval)
+{
+    const struct rs_sample *samples = interval->samples;
+    double *busy_ns = rs_alloc(sheet->place_count, sizeof *busy_ns);
+    for (size_t i = 0; i < interval->sample_count; i++)
+        if (!sheet->events[samples[i].event].is_duration)
+            busy_ns[samples[i].place] = fmax(busy_ns[samples[i].place], samples[i].enabled_ns);
+    for (size_t i = 0; i < interval->sample_count; i++) {
+        struct rs_sheet_cell *cell = &sheet->places[samples[i].place].cells[samples[i].event];
+        cell->sum += samples[i].mean;
+        cell->running_ns += samples[i].running_ns;
+        cell->enabled_ns += samples[i].enabled_ns;
+        if (samples[i].weight > 0) {
+            cell->counted = true;
+            cell->counted_ns += busy_ns[samples[i].place];
+        } else if (samples[i].starved) {
+            cell->starved = true;
+            cell->starved_ns += busy_ns[samples[i].place];
+        }
+    }
+    free(busy_ns);
+}
+
+static void commit(struct rs_sheet *sheet, const struct rs_interval *interval)
+{
+    const uint64_t start_ns = sheet->last_end_ns, length_ns = interval->end_ns - start_ns;
+    const uint64_t middle_ns = start_ns + length_ns / 2;
+    sheet->last_end_ns = interval->end_ns;
+    if (middle_ns < sheet->window.from_ns || middle_ns >= sheet->window.until_ns)
+        return;
+    if (!sheet->timeline.point_count)
+        sheet->timeline.start_ns = start_ns;
+    sheet->wall_ns += length_ns;
+    add_to_cells(sheet, interval);
+    extend_timeline(sheet, interval);
+}
+
+/* A file may lack its head, so the first interval waits for the second to show how long one is.
+ * That tells nothing if the second is the last, which the program's end cuts short. */
+static void close_interval(struct rs_sheet *sheet, bool is_last)
+{
+    if (sheet->closed == 1) {
+        const uint64_t usual_ns = sheet->open.end_ns - sheet->first.end_ns;
+        if (!is_last && sheet->first.end_ns > usual_ns + usual_ns * 9 / 10)
+            sheet->last_end_ns = sheet->first.end_ns - usual_ns;
+        commit(sheet, &sheet->first);
+    }
+    sheet->rows_before = sheet->open.rows;
+    if (sheet->closed++ == 0 && !is_last) {
+        sheet->first = sheet->open;
+    } else {
+        commit(sheet, &sheet->open);
+        free(sheet->open.samples);
+    }
+    sheet->open = (struct rs_interval){ 0 };
+}
+
+static bool enter_interval(struct rs_sheet *sheet, const struct rs_perf_row *row,
+                           struct rs_error *err)
+{
+    if (row->time_ns < sheet->open.end_ns)
+        return rs_refuse(err,
+                         "the time goes back from %.9g to %.9g s; give one run of perf, with its "
+                         "rows in their order",
+                         (double)sheet->open.end_ns / 1e9, (double)row->time_ns / 1e9);
+    if (sheet->open.rows && row->time_ns > sheet->open.end_ns)
+        close_interval(sheet, false);
+    sheet->open.end_ns = row->time_ns;
+    return true;
+}
+
+static bool check_size(const struct rs_sheet *sheet, struct rs_error *err)
+{
+    if (sheet->event_count > RS_MAX_IMPORT_EVENTS)
+        return rs_refuse(err, "a file may have at most %d events", RS_MAX_IMPORT_EVENTS);
+    return sheet->event_count * sheet->place_count <= RS_MAX_IMPORT_CELLS ||
+           rs_refuse(err, "the events times the CPUs or threads may be at most %d",
+                     RS_MAX_IMPORT_CELLS);
+}
+
+bool rs_sheet_add(struct rs_sheet *sheet, const struct rs_perf_row *row, struct rs_error *err)
+{
+    static const struct rs_place everywhere = { RS_PLACE_ALL, -1, 0, 0 };
+    if (!sheet->event_count)
+        sheet->timed = row->timed;
+    if (row->timed && !sheet->timed)
+        return rs_refuse(err,
+                         "this row has a time and those above have none; give one run of perf");
+    if (sheet->timed && !row->timed)
+        return true; /* --summary repeats the totals */
+    if (row->timed && !enter_interval(sheet, row, err))
+        return false;
+    sheet->open.rows++;
+
+    const size_t event = event_of(sheet, row);
+    /* perf files the elapsed time under the first CPU, or under each. */
+    const bool is_duration = sheet->events[event].is_duration;
+    const size_t place =
+        is_duration ? place_of(sheet, "", &everywhere) : place_of(sheet, row->label, &row->place);
+    if (!check_size(sheet, err))
+        return false;
+    struct rs_sample *sample = sample_of(sheet, place, event);
+    if (!is_duration && row->state == RS_ROW_COUNTED)
+        sheet->places[place].cells[event].cpus = row->place.cpus;
+    if (row->state == RS_ROW_COUNTED && !(is_duration && row->value == 0)) {
+        sheet->events[event].repeated |= sample->weight > 0 && !is_duration;
+        add_estimate(sample, row);
+    }
+    /* Where the task slept, the event was not even enabled, and perf says 100%. */
+    sample->starved |= row->state == RS_ROW_NOT_COUNTED && row->running_share < 1;
+    return true;
+}
+
+/* Part of an interval would put more time behind some events than behind others. */
+static bool last_is_partial(const struct rs_sheet *sheet, bool cut_short)
+{
+    bool rows_vary = false; /* perf leaves out threads that did not run */
+    for (size_t i = 0; i < sheet->place_count; i++)
+        rows_vary |= sheet->places[i].place.kind == RS_PLACE_THREAD;
+    return sheet->open.rows < sheet->rows_before && (cut_short || !rows_vary);
+}
+
+bool rs_sheet_finish(struct rs_sheet *sheet, bool cut_short, struct rs_error *err)
+{
+    if (!sheet->timed) {
+        add_to_cells(sheet, &sheet->open);
+        return (sheet->window.from_ns == 0 && sheet->window.until_ns == UINT64_MAX) ||
+               rs_refuse(err, "--from and --until need intervals, as 'perf stat -I' writes them");
+    }
+    sheet->dropped_last_interval = last_is_partial(sheet, cut_short);
+    if (!sheet->dropped_last_interval)
+        close_interval(sheet, true);
+    else if (sheet->closed == 1)
+        commit(sheet, &sheet->first);
+    return sheet->timeline.point_count ||
+           rs_refuse(err, "no interval lies between --from and --until; the last ends at %.9g s",
+                     (double)sheet->last_end_ns / 1e9);
+}
+
+void rs_sheet_cell_add(struct rs_sheet_cell *sum, const struct rs_sheet_cell *part)
+{
+    sum->sum += part->sum;
+    sum->running_ns += part->running_ns;
+    sum->enabled_ns += part->enabled_ns;
+    sum->counted_ns += part->counted_ns;
+    sum->starved_ns += part->starved_ns;
+    sum->counted |= part->counted;
+    sum->starved |= part->starved;
+    sum->cpus += part->cpus;
+}
+
+long double rs_sheet_cell_value(const struct rs_sheet_cell *cell)
+{
+    return cell->counted_ns > 0 ? cell->sum + cell->sum * cell->starved_ns / cell->counted_ns
+                                : cell->sum;
+}
+
+struct rs_sheet_cell rs_sheet_total(const struct rs_sheet *sheet, size_t event)
+{
+    struct rs_sheet_cell total = { 0 };
+    for (size_t place = 0; place < sheet->place_count; place++)
+        rs_sheet_cell_add(&total, rs_sheet_cell_at(sheet, place, event));
+    return total;
+}
+
+const struct rs_sheet_cell *rs_sheet_cell_at(const struct rs_sheet *sheet, size_t place,
+                                             size_t event)
+{
+    static const struct rs_sheet_cell none;
+    return event < sheet->places[place].cell_count ? &sheet->places[place].cells[event] : &none;
+}
+
+void rs_sheet_free(struct rs_sheet *sheet)
+{
+    for (size_t i = 0; i < sheet->event_count; i++) {
+        free(sheet->events[i].name);
+        free(sheet->events[i].unit);
+    }
+    for (size_t i = 0; i < sheet->place_count; i++)
+        free(sheet->places[i].cells);
+    free(sheet->events);
+    free(sheet->places);
+    free(sheet->first.samples);
+    free(sheet->open.samples);
+    rs_timeline_free(&sheet->timeline);
+    rs_name_index_free(&sheet->event_index);
+    rs_name_index_free(&sheet->place_index);
+}

@@ -1,0 +1,20 @@
+/* source.h - a file of perf's or PerfSpect's, read once from top to bottom. */
+#ifndef RS_SOURCE_H
+#define RS_SOURCE_H
+#include "import/header.h"
+#include "import/sheet.h"
+
+struct rs_perf_file {
+    struct rs_header header;
+    struct rs_sheet sheet;
+    bool cut_short; /* its last line or interval was incomplete, and is left out */
+};
+
+/* `path` may be a folder that holds PerfSpect's file. Adds to `notes` what the user should know.
+ * `file` starts zeroed, and its sheet needs freeing after a failure too. */
+bool rs_perf_file_read(const char *path, struct rs_window window, struct rs_perf_file *file,
+                       struct rs_strings *notes, struct rs_error *err);
+
+__attribute__((format(printf, 2, 3))) void rs_import_note(struct rs_strings *notes,
+                                                          const char *format, ...);
+#endif

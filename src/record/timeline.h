@@ -1,0 +1,48 @@
+/* timeline.h - how a node's values went over time, in bounded space: past RS_TIMELINE_POINTS,
+ * neighbouring intervals are merged. Owns all that it points to. Empty when zeroed. */
+#ifndef RS_TIMELINE_H
+#define RS_TIMELINE_H
+#include "record/stored.h"
+
+enum { RS_TIMELINE_POINTS = 512 };
+
+/* The quantities that the report derives others from. */
+#define RS_SERIES_COUNTS "counts"   /* named as in the record's event table */
+#define RS_SERIES_ENERGY "energy_j" /* named by energy domain */
+
+enum rs_series_kind {
+    RS_SERIES_ADDITIVE, /* an amount per interval: merged by adding, and unknown if a part is */
+    RS_SERIES_GAUGE,    /* a level, such as a temperature: merged by its mean over time */
+    RS_SERIES_KIND_COUNT,
+};
+
+struct rs_series {
+    char *quantity; /* its key in the report, with the unit: "energy_j", "temperature_c" */
+    char *name;
+    enum rs_series_kind kind;
+    double *values; /* one per point; NaN if unknown */
+};
+
+struct rs_timeline {
+    uint64_t start_ns; /* of the first point; each later one starts where the last ended */
+    uint64_t *end_ns;
+    size_t point_count;
+    struct rs_series *series;
+    size_t series_count;
+    unsigned halvings;     /* a point holds up to 2^halvings intervals */
+    uint64_t room_in_last; /* intervals that the last point can still take */
+};
+
+/* Gives its index. It is unknown in the points that are already there. */
+size_t rs_timeline_add_series(struct rs_timeline *timeline, const char *quantity, const char *name,
+                              enum rs_series_kind kind);
+/* Adds the interval that ends at `end_ns`, which must rise, with one value per series. */
+void rs_timeline_append(struct rs_timeline *timeline, uint64_t end_ns, const double *values);
+uint64_t rs_timeline_span_ns(const struct rs_timeline *timeline, size_t point);
+void rs_timeline_free(struct rs_timeline *timeline);
+
+/* NULL if it has no points. */
+json_t *rs_timeline_store(const struct rs_timeline *timeline);
+/* Reads the optional member "timeline" of `record`. The result is for reading, not appending. */
+void rs_timeline_load(struct rs_fields record, struct rs_timeline *timeline);
+#endif
