@@ -7,7 +7,7 @@
 #include "metrics/readers.h"
 #include "util/memory.h"
 
-enum { MAX_DEPTH = 5, MAX_FILES = 32 };
+enum { MAX_DEPTH = 5 };
 
 static const char list_separators[] = " \t,;";
 
@@ -15,10 +15,9 @@ struct reader {
     struct rs_catalog *catalog;
     size_t origin;
     const char *path;
-    unsigned depth;       /* of inclusion */
-    unsigned *files_read; /* with those that include it, and that they include */
-    bool started;         /* past any title */
-    char *continued;      /* the lines so far of one that ends in a backslash, or NULL */
+    unsigned depth;  /* of inclusion */
+    bool started;    /* past any title */
+    char *continued; /* the lines so far of one that ends in a backslash, or NULL */
 
     /* What the lines now describe; each may be NULL. */
     struct rs_group *group;
@@ -37,14 +36,15 @@ static void end_block(struct reader *reader)
 
 static bool read_include(struct reader *reader, char *text, struct rs_error *err)
 {
+    if (reader->origin != RS_BUILT_IN)
+        return rs_refuse(err, "results keep a copy of a group file, so it cannot include another");
     end_block(reader);
     char *own_path = rs_strdup(reader->path);
-    char *path = *text == '/' ? rs_strdup(text) : rs_format("%s/%s", dirname(own_path), text);
+    char *path = rs_format("%s/%s", dirname(own_path), text);
     struct reader included = { .catalog = reader->catalog,
                                .origin = reader->origin,
                                .path = path,
-                               .depth = reader->depth + 1,
-                               .files_read = reader->files_read };
+                               .depth = reader->depth + 1 };
     const bool ok = reader->depth < MAX_DEPTH
                         ? read_file(&included, err)
                         : rs_refuse(err, "includes nest too deeply; does a file include itself?");
@@ -286,8 +286,6 @@ static bool read_line(struct rs_line *line, void *context, struct rs_error *err)
 
 static bool read_file(struct reader *reader, struct rs_error *err)
 {
-    if (++*reader->files_read > MAX_FILES)
-        return rs_refuse(err, "more than %d files are included", MAX_FILES);
     bool ok = rs_read_lines(reader->path, read_line, reader, err);
     if (ok && reader->continued)
         ok = rs_refuse(err, "%s: the last line ends in a backslash", reader->path);
@@ -298,9 +296,6 @@ static bool read_file(struct reader *reader, struct rs_error *err)
 bool rs_read_metric_file(struct rs_catalog *catalog, const char *path, size_t origin,
                          struct rs_error *err)
 {
-    unsigned files_read = 0;
-    struct reader reader = {
-        .catalog = catalog, .origin = origin, .path = path, .files_read = &files_read
-    };
+    struct reader reader = { .catalog = catalog, .origin = origin, .path = path };
     return read_file(&reader, err);
 }

@@ -67,8 +67,7 @@ TEST(metric_file_cannot_change_what_a_built_in_name_means)
 
 TEST(metric_file_chooses_among_formulas_and_asks_for_more_events)
 {
-    test_write_file("parts/terms", "term k = 7");
-    struct fixture *fixture = open_group("generic", "include parts/terms\n"
+    struct fixture *fixture = open_group("generic", "term k = 7\n"
                                                     "events cs, cpu/event=1,umask=2/\n"
                                                     "metric m = major-faults\n when not smt\n"
                                                     "formula minor-faults\n when whole_cpus\n"
@@ -97,8 +96,7 @@ TEST(metric_file_that_is_wrong_is_refused_with_the_place)
     assert_refused("metric a\nunit s\n", "bad.txt: a has no formula");
     assert_refused("metric a = b\nmetric b = a\n", "in terms of itself");
     assert_refused("metric a = 1 \\\n", "ends in a backslash");
-    assert_refused("include bad.txt\n", "include itself");
-    assert_refused("include absent\n", "cannot open");
+    assert_refused("include other.txt\n", "cannot include another");
 }
 
 static void assert_too_many(const char *line_start, const char *reason)
