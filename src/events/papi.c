@@ -187,6 +187,12 @@ enum rs_match rs_papi_native(const struct rs_resolver *resolver, const char *nam
     term->event = (struct rs_event){ .identity = rs_format("papi:%s", name),
                                      .source = RS_SOURCE_PAPI,
                                      .papi_name = rs_strdup(name) };
+    const PAPI_component_info_t *component =
+        resolver->is_host ? PAPI_get_component_info(PAPI_get_event_component(code)) : NULL;
+    if (component && strcmp(component->name, "perf_event") != 0)
+        term->event.caveat = rs_format("PAPI's %s component may count a whole process or node, "
+                                       "which a sum over threads then repeats",
+                                       component->name);
     /* PAPI's own CPU component ignores letter case; the others need not. */
     for (char *c = term->event.identity + strlen("papi:"); *c && !strstr(name, ":::"); c++)
         *c = (char)toupper((unsigned char)*c);

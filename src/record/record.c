@@ -2,45 +2,7 @@
 
 #include <stdlib.h>
 
-const char *const rs_role_names[] = { "main", "openmp", "pthread", "mpi", "child", "excess" };
-const char *const rs_ending_names[] = { "running", "exited", "killed" };
 const char *const rs_energy_domain_names[] = { "package", "dram", "cores", "graphics", "platform" };
-
-void rs_usage_add(struct rs_usage *sum, const struct rs_usage *part)
-{
-    sum->cpu_ns += part->cpu_ns;
-    sum->minor_faults += part->minor_faults;
-    sum->major_faults += part->major_faults;
-    sum->voluntary_switches += part->voluntary_switches;
-    sum->forced_switches += part->forced_switches;
-}
-
-void rs_counts_free(struct rs_count *counts, size_t count)
-{
-    for (size_t i = 0; counts && i < count; i++)
-        free(counts[i].missing);
-    free(counts);
-}
-
-void rs_thread_record_free(struct rs_thread_record *thread, size_t counter_count)
-{
-    free(thread->program);
-    free(thread->inside);
-    free(thread->allowed);
-    free(thread->visits);
-    rs_counts_free(thread->counts, counter_count);
-}
-
-void rs_rank_record_free(struct rs_rank_record *rank, size_t counter_count)
-{
-    free(rank->launch);
-    free(rank->program);
-    free(rank->mpi_library);
-    rs_mpi_profile_free(&rank->mpi);
-    for (size_t i = 0; i < rank->thread_count; i++)
-        rs_thread_record_free(&rank->threads[i], counter_count);
-    free(rank->threads);
-}
 
 void rs_record_clear_sensors(struct rs_record *record)
 {

@@ -72,6 +72,65 @@ json_t *rs_json_number(double value)
                                                          : json_real(value);
 }
 
+void rs_put(json_t *object, const char *key, json_t *value)
+{
+    if (value && json_object_set(object, key, value) != 0) {
+        json_t *escaped = rs_json_text(key);
+        json_object_set(object, json_string_value(escaped), value);
+        json_decref(escaped);
+    }
+    json_decref(value);
+}
+
+void rs_put_text(json_t *object, const char *key, const char *text)
+{
+    rs_put(object, key, rs_json_text(text));
+}
+
+void rs_put_u64(json_t *object, const char *key, uint64_t value)
+{
+    rs_put(object, key, json_integer((json_int_t)(value & INT64_MAX)));
+}
+
+void rs_put_amount(json_t *object, const char *key, uint64_t value)
+{
+    if (value)
+        rs_put_u64(object, key, value);
+}
+
+void rs_put_id(json_t *object, const char *key, int64_t id)
+{
+    if (id >= 0)
+        rs_put_u64(object, key, (uint64_t)id);
+}
+
+void rs_put_flag(json_t *object, const char *key, bool flag)
+{
+    if (flag)
+        rs_put(object, key, json_true());
+}
+
+json_t *rs_put_array(json_t *object, const char *key)
+{
+    json_t *array = json_array();
+    rs_put(object, key, array);
+    return array;
+}
+
+json_t *rs_put_object(json_t *object, const char *key)
+{
+    json_t *member = json_object();
+    rs_put(object, key, member);
+    return member;
+}
+
+json_t *rs_append_object(json_t *array)
+{
+    json_t *object = json_object();
+    json_array_append_new(array, object);
+    return object;
+}
+
 void rs_fields_reject(struct rs_fields fields, const char *key)
 {
     if (!*fields.fault)
@@ -148,6 +207,26 @@ char *rs_field_text(struct rs_fields fields, const char *key)
 json_t *rs_field_array(struct rs_fields fields, const char *key)
 {
     return member(fields, key, JSON_ARRAY);
+}
+
+size_t rs_field_length(struct rs_fields fields, const char *key)
+{
+    return json_array_size(rs_field_array(fields, key));
+}
+
+json_t *rs_field_element(struct rs_fields fields, const char *key, size_t index)
+{
+    return json_array_get(rs_field_array(fields, key), index);
+}
+
+uint64_t rs_field_below(struct rs_fields fields, const char *key, const json_t *array, size_t index,
+                        uint64_t limit)
+{
+    const json_t *value = json_array_get(array, index);
+    if (json_is_integer(value) && (uint64_t)json_integer_value(value) < limit)
+        return (uint64_t)json_integer_value(value);
+    rs_fields_reject(fields, key);
+    return 0;
 }
 
 void rs_field_texts(struct rs_fields fields, const char *key, struct rs_strings *list)

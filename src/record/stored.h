@@ -19,6 +19,18 @@ json_t *rs_json_texts(const struct rs_strings *list);
 /* A whole number as an integer, and NaN as null. */
 json_t *rs_json_number(double value);
 
+/* Each sets a member, but leaves out a NULL value, a 0 amount, a negative id and a false flag. */
+void rs_put(json_t *object, const char *key, json_t *value); /* takes over `value` */
+void rs_put_text(json_t *object, const char *key, const char *text);
+void rs_put_u64(json_t *object, const char *key, uint64_t value);
+void rs_put_amount(json_t *object, const char *key, uint64_t value);
+void rs_put_id(json_t *object, const char *key, int64_t id);
+void rs_put_flag(json_t *object, const char *key, bool flag);
+/* These give the new, empty value. */
+json_t *rs_put_array(json_t *object, const char *key);
+json_t *rs_put_object(json_t *object, const char *key);
+json_t *rs_append_object(json_t *array);
+
 /* Reads the members of one object. The first fault sticks, so a loader checks once at its end. */
 struct rs_fields {
     json_t *object;
@@ -35,6 +47,12 @@ bool rs_field_flag(struct rs_fields fields, const char *key);
 char *rs_field_optional_text(struct rs_fields fields, const char *key);
 json_t *rs_field_array(struct rs_fields fields, const char *key);
 void rs_field_texts(struct rs_fields fields, const char *key, struct rs_strings *list);
+size_t rs_field_length(struct rs_fields fields, const char *key);
+json_t *rs_field_element(struct rs_fields fields, const char *key, size_t index);
+/* One of the integers of `array`, a part of member `key`: from 0 up to but not including `limit`.
+ */
+uint64_t rs_field_below(struct rs_fields fields, const char *key, const json_t *array, size_t index,
+                        uint64_t limit);
 /* Never NULL. The caller frees it. */
 char *rs_field_text(struct rs_fields fields, const char *key);
 /* The position of the member's text among `names`. */

@@ -1,7 +1,7 @@
 /* node.h - reduces one node: its threads, ranks, cores and sockets, and itself. */
 #ifndef RS_REDUCE_NODE_H
 #define RS_REDUCE_NODE_H
-#include "reduce/scope.h"
+#include "reduce/evaluate.h"
 
 /* The time for which cores were busy, and for which two of a core's SMT threads were. */
 struct rs_smt_time {

@@ -175,34 +175,12 @@ bool rs_summarize(struct rs_results *results, struct rs_summary *out, struct rs_
     return ok;
 }
 
-static void free_places(struct rs_place_summary *places, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        rs_scope_free(&places[i].scope);
-        free(places[i].cpus);
-    }
-    free(places);
-}
-
 void rs_summary_free(struct rs_summary *summary)
 {
-    for (struct rs_node_summary *node = summary->nodes; node < summary->nodes + summary->node_count;
-         node++) {
-        rs_scope_free(&node->scope);
-        rs_strings_free(&node->hosts);
-        free_places(node->sockets, node->socket_count);
-        free_places(node->cores, node->core_count);
-    }
-    for (struct rs_rank_summary *rank = summary->ranks; rank < summary->ranks + summary->rank_count;
-         rank++) {
-        for (size_t i = 0; i < rank->thread_count; i++) {
-            rs_scope_free(&rank->threads[i].scope);
-            free(rank->threads[i].cpus);
-        }
-        free(rank->threads);
-        rs_scope_free(&rank->scope);
-        rs_mpi_profile_free(&rank->mpi);
-    }
+    for (size_t i = 0; i < summary->node_count; i++)
+        rs_node_summary_free(&summary->nodes[i]);
+    for (size_t i = 0; i < summary->rank_count; i++)
+        rs_rank_summary_free(&summary->ranks[i]);
     free(summary->nodes);
     free(summary->ranks);
     free(summary->runs);

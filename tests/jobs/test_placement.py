@@ -16,10 +16,9 @@ def cpus_0_and_1():
 
 
 def pinned_ranks(topology, *work, options=()):
-    """Rank r runs on CPU r. Only the agent sees the topology."""
-    pin = ["sh", "-c", f'HWLOC_SYNTHETIC="{topology["HWLOC_SYNTHETIC"]}" '
-                       'exec taskset -c $PMI_RANK "$@"', "pin"]
-    return measure(*mpirun(2, "mpich"), *pin, steps(), *work,
+    """Rank r runs on CPU r."""
+    launcher = [*mpirun(2, "mpich"), "-genv", "HWLOC_SYNTHETIC", topology["HWLOC_SYNTHETIC"]]
+    return measure(*launcher, "sh", "-c", 'exec taskset -c $PMI_RANK "$@"', "pin", steps(), *work,
                    options=["-e", "page-faults", *options])
 
 

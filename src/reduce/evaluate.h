@@ -1,6 +1,6 @@
-/* scope.h - turns a scope's sums into its counts, metrics and figures. Division comes last. */
-#ifndef RS_SCOPE_H
-#define RS_SCOPE_H
+/* evaluate.h - turns a scope's sums into its counts, metrics and figures. Division comes last. */
+#ifndef RS_EVALUATE_H
+#define RS_EVALUATE_H
 #include "reduce/tally.h"
 
 /* The size of a scope, for formulas. Anything unknown is NaN. */
@@ -19,5 +19,5 @@ void rs_scope_evaluate(struct rs_scope *scope, const struct rs_summary *summary,
 /* What follows from ranks: MPI time and share, imbalance and memory. `ranks` rise; NULL is all. */
 void rs_scope_set_rank_figures(struct rs_scope *scope, const struct rs_summary *summary,
                                const size_t *ranks, size_t count);
-void rs_scope_free(struct rs_scope *scope);
+
 #endif

@@ -1,15 +1,9 @@
-#include "reduce/scope.h"
+#include "reduce/evaluate.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "util/memory.h"
-
-const char *const rs_figure_names[] = {
-    "wall_s",           "cpu_time_s",        "mpi_time_s",  "mpi_share",
-    "imbalance",        "peak_memory_bytes", "page_faults", "major_faults",
-    "context_switches", "forced_switches",   "power_w",
-};
 
 void rs_scope_clear(struct rs_scope *scope)
 {
@@ -88,12 +82,6 @@ void rs_scope_evaluate(struct rs_scope *scope, const struct rs_summary *summary,
     free(counts);
 }
 
-double rs_rank_work_s(const struct rs_rank_summary *rank)
-{
-    const double mpi_s = rank->scope.figures[RS_MPI_TIME_S].value;
-    return fmax(rank->window_s - (isnan(mpi_s) ? 0 : mpi_s), 0);
-}
-
 /* The ranks of one step ran at the same time; steps are taken to follow one another. */
 struct step {
     double ranks, work_s, most_work_s;
@@ -139,12 +127,4 @@ void rs_scope_set_rank_figures(struct rs_scope *scope, const struct rs_summary *
         figures[RS_IMBALANCE].value = fmax(1 - mean_work_s / most_work_s, 0);
     if (count > 0)
         figures[RS_PEAK_MEMORY_BYTES] = memory;
-}
-
-void rs_scope_free(struct rs_scope *scope)
-{
-    free(scope->counts);
-    free(scope->metrics);
-    free(scope->coverage);
-    free(scope->energy);
 }

@@ -1,0 +1,181 @@
+#include "record/rank_record.h"
+
+#include <stdlib.h>
+
+#include "util/memory.h"
+
+const char *const rs_role_names[] = { "main", "openmp", "pthread", "mpi", "child", "excess" };
+const char *const rs_ending_names[] = { "running", "exited", "killed" };
+
+void rs_usage_add(struct rs_usage *sum, const struct rs_usage *part)
+{
+    sum->cpu_ns += part->cpu_ns;
+    sum->minor_faults += part->minor_faults;
+    sum->major_faults += part->major_faults;
+    sum->voluntary_switches += part->voluntary_switches;
+    sum->forced_switches += part->forced_switches;
+}
+
+void rs_counts_free(struct rs_count *counts, size_t count)
+{
+    for (size_t i = 0; counts && i < count; i++)
+        free(counts[i].missing);
+    free(counts);
+}
+
+void rs_thread_record_free(struct rs_thread_record *thread, size_t counter_count)
+{
+    free(thread->program);
+    free(thread->inside);
+    free(thread->allowed);
+    free(thread->visits);
+    rs_counts_free(thread->counts, counter_count);
+}
+
+void rs_rank_record_free(struct rs_rank_record *rank, size_t counter_count)
+{
+    free(rank->launch);
+    free(rank->program);
+    free(rank->mpi_library);
+    rs_mpi_profile_free(&rank->mpi);
+    for (size_t i = 0; i < rank->thread_count; i++)
+        rs_thread_record_free(&rank->threads[i], counter_count);
+    free(rank->threads);
+}
+
+void rs_put_counts(json_t *object, const struct rs_count *counts, size_t count)
+{
+    json_t *array = rs_put_array(object, "counts");
+    for (size_t i = 0; i < count; i++) {
+        const struct rs_reading *reading = &counts[i].reading;
+        json_array_append_new(array, counts[i].missing
+                                         ? rs_json_text(counts[i].missing)
+                                         : json_pack("[III]", (json_int_t)reading->value,
+                                                     (json_int_t)reading->enabled_ns,
+                                                     (json_int_t)reading->running_ns));
+    }
+}
+
+static void put_thread(json_t *object, const struct rs_thread_record *thread, size_t counter_count)
+{
+    rs_put_text(object, "role", rs_role_names[thread->role]);
+    rs_put_text(object, "program", thread->program);
+    rs_put_amount(object, "members", thread->members);
+    rs_put_amount(object, "wall_ns", thread->wall_ns);
+    rs_put_amount(object, "cpu_ns", thread->usage.cpu_ns);
+    rs_put_amount(object, "minor_faults", thread->usage.minor_faults);
+    rs_put_amount(object, "major_faults", thread->usage.major_faults);
+    rs_put_amount(object, "voluntary_switches", thread->usage.voluntary_switches);
+    rs_put_amount(object, "forced_switches", thread->usage.forced_switches);
+    rs_put_flag(object, "usage_stale", thread->usage_stale);
+    rs_put_amount(object, "mpi_ns", thread->mpi_ns);
+    rs_put_text(object, "inside", thread->inside);
+    rs_put_text(object, "allowed", thread->allowed);
+    rs_put_id(object, "migrations", thread->migrations);
+    json_t *visits = rs_put_array(object, "visits");
+    for (size_t i = 0; i < thread->visit_count; i++)
+        json_array_append_new(visits,
+                              json_pack("[iI]", (int)thread->visits[i].cpu,
+                                        (json_int_t)(thread->visits[i].cpu_ns & INT64_MAX)));
+    rs_put_counts(object, thread->counts, counter_count);
+}
+
+void rs_rank_record_store(json_t *object, const struct rs_rank_record *rank, size_t counter_count)
+{
+    rs_put_id(object, "rank", rank->rank);
+    rs_put_id(object, "world_size", rank->world_size);
+    rs_put_text(object, "launch", rank->launch);
+    rs_put_text(object, "program", rank->program);
+    rs_put_amount(object, "start_unix_ns", rank->start_unix_ns);
+    rs_put_amount(object, "wall_ns", rank->wall_ns);
+    rs_put_amount(object, "peak_memory_bytes", rank->peak_memory_bytes);
+    rs_put_flag(object, "late", rank->late);
+    rs_put_text(object, "ending", rs_ending_names[rank->ending]);
+    rs_put_id(object, "exit_status", rank->ending == RS_EXITED ? rank->exit_status : -1);
+    rs_put_text(object, "mpi_library", rank->mpi_library);
+    rs_put_flag(object, "mpi_finalized", rank->mpi_finalized);
+    rs_put_amount(object, "mpi_window_ns", rank->mpi_window_ns);
+    rs_put(object, "mpi", rs_mpi_profile_store(&rank->mpi));
+    json_t *threads = rs_put_array(object, "threads");
+    for (size_t i = 0; i < rank->thread_count; i++)
+        put_thread(rs_append_object(threads), &rank->threads[i], counter_count);
+}
+
+struct rs_count *rs_field_counts(struct rs_fields fields, size_t count)
+{
+    const json_t *array = rs_field_array(fields, "counts");
+    if (json_array_size(array) != count) {
+        rs_fields_reject(fields, "counts");
+        return NULL;
+    }
+    struct rs_count *counts = rs_alloc(count, sizeof *counts);
+    for (size_t i = 0; i < count; i++) {
+        const json_t *stored = json_array_get(array, i);
+        counts[i].missing = rs_strdup(json_string_value(stored));
+        if (counts[i].missing)
+            continue;
+        /* A PAPI component's value can be negative. */
+        counts[i].reading =
+            (struct rs_reading){ (uint64_t)json_integer_value(json_array_get(stored, 0)),
+                                 rs_field_below(fields, "counts", stored, 1, INT64_MAX),
+                                 rs_field_below(fields, "counts", stored, 2, INT64_MAX) };
+        if (!json_is_integer(json_array_get(stored, 0)))
+            rs_fields_reject(fields, "counts");
+    }
+    return counts;
+}
+
+static void load_thread(struct rs_fields fields, struct rs_thread_record *thread,
+                        size_t counter_count)
+{
+    *thread = (struct rs_thread_record){
+        .role = rs_field_choice(fields, "role", rs_role_names, RS_ROLE_COUNT),
+        .program = rs_field_optional_text(fields, "program"),
+        .members = rs_field_amount(fields, "members"),
+        .wall_ns = rs_field_amount(fields, "wall_ns"),
+        .usage = { .cpu_ns = rs_field_amount(fields, "cpu_ns"),
+                   .minor_faults = rs_field_amount(fields, "minor_faults"),
+                   .major_faults = rs_field_amount(fields, "major_faults"),
+                   .voluntary_switches = rs_field_amount(fields, "voluntary_switches"),
+                   .forced_switches = rs_field_amount(fields, "forced_switches") },
+        .usage_stale = rs_field_flag(fields, "usage_stale"),
+        .mpi_ns = rs_field_amount(fields, "mpi_ns"),
+        .inside = rs_field_optional_text(fields, "inside"),
+        .allowed = rs_field_optional_text(fields, "allowed"),
+        .migrations = rs_field_id(fields, "migrations"),
+        .counts = rs_field_counts(fields, counter_count),
+    };
+    const json_t *visits = rs_field_array(fields, "visits");
+    for (size_t i = 0; i < json_array_size(visits); i++) {
+        const json_t *visit = json_array_get(visits, i);
+        *RS_PUSH(thread->visits, thread->visit_count) =
+            (struct rs_visit){ (uint32_t)rs_field_below(fields, "visits", visit, 0, RS_MAX_CPUS),
+                               rs_field_below(fields, "visits", visit, 1, INT64_MAX) };
+    }
+}
+
+void rs_rank_record_load(struct rs_fields fields, struct rs_rank_record *rank, size_t counter_count)
+{
+    *rank = (struct rs_rank_record){
+        .rank = rs_field_id(fields, "rank"),
+        .world_size = rs_field_id(fields, "world_size"),
+        .launch = rs_field_text(fields, "launch"),
+        .program = rs_field_text(fields, "program"),
+        .start_unix_ns = rs_field_amount(fields, "start_unix_ns"),
+        .wall_ns = rs_field_amount(fields, "wall_ns"),
+        .peak_memory_bytes = rs_field_amount(fields, "peak_memory_bytes"),
+        .late = rs_field_flag(fields, "late"),
+        .ending = rs_field_choice(fields, "ending", rs_ending_names, RS_ENDING_COUNT),
+        .exit_status = rs_field_id(fields, "exit_status"),
+        .mpi_library = rs_field_optional_text(fields, "mpi_library"),
+        .mpi_finalized = rs_field_flag(fields, "mpi_finalized"),
+        .mpi_window_ns = rs_field_amount(fields, "mpi_window_ns"),
+    };
+    struct rs_error ignored;
+    json_t *mpi = json_object_get(fields.object, "mpi");
+    if (mpi && !rs_mpi_profile_load(mpi, &rank->mpi, &ignored))
+        rs_fields_reject(fields, "mpi");
+    for (size_t i = 0, count = rs_field_length(fields, "threads"); i < count; i++)
+        load_thread(rs_fields_of(fields, rs_field_element(fields, "threads", i)),
+                    RS_PUSH(rank->threads, rank->thread_count), counter_count);
+}

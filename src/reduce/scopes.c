@@ -1,0 +1,52 @@
+#include "reduce/scopes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *const rs_figure_names[] = {
+    "wall_s",           "cpu_time_s",        "mpi_time_s",  "mpi_share",
+    "imbalance",        "peak_memory_bytes", "page_faults", "major_faults",
+    "context_switches", "forced_switches",   "power_w",
+};
+
+double rs_rank_work_s(const struct rs_rank_summary *rank)
+{
+    const double mpi_s = rank->scope.figures[RS_MPI_TIME_S].value;
+    return fmax(rank->window_s - (isnan(mpi_s) ? 0 : mpi_s), 0);
+}
+
+void rs_scope_free(struct rs_scope *scope)
+{
+    free(scope->counts);
+    free(scope->metrics);
+    free(scope->coverage);
+    free(scope->energy);
+}
+
+void rs_rank_summary_free(struct rs_rank_summary *rank)
+{
+    for (size_t i = 0; i < rank->thread_count; i++) {
+        rs_scope_free(&rank->threads[i].scope);
+        free(rank->threads[i].cpus);
+    }
+    free(rank->threads);
+    rs_scope_free(&rank->scope);
+    rs_mpi_profile_free(&rank->mpi);
+}
+
+static void free_places(struct rs_place_summary *places, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        rs_scope_free(&places[i].scope);
+        free(places[i].cpus);
+    }
+    free(places);
+}
+
+void rs_node_summary_free(struct rs_node_summary *node)
+{
+    rs_scope_free(&node->scope);
+    rs_strings_free(&node->hosts);
+    free_places(node->sockets, node->socket_count);
+    free_places(node->cores, node->core_count);
+}

@@ -1,0 +1,80 @@
+/* scopes.h - what a summary holds of a thread, rank, core, socket and node. */
+#ifndef RS_SCOPES_H
+#define RS_SCOPES_H
+#include "metrics/metric_set.h"
+#include "record/record.h"
+
+/* What needs no counter. */
+enum rs_figure {
+    RS_WALL_S,
+    RS_CPU_TIME_S,
+    RS_MPI_TIME_S,
+    RS_MPI_SHARE,
+    RS_IMBALANCE,
+    RS_PEAK_MEMORY_BYTES,
+    RS_PAGE_FAULTS,
+    RS_MAJOR_FAULTS,
+    RS_CONTEXT_SWITCHES,
+    RS_FORCED_SWITCHES,
+    RS_POWER_W,
+    RS_FIGURE_COUNT,
+};
+
+enum { RS_ENERGY_TOTAL = RS_ENERGY_DOMAIN_COUNT, RS_ENERGY_VALUES };
+
+/* A value that is NaN with no note does not apply to its scope. */
+struct rs_scope {
+    struct rs_metric_value *counts;  /* one per event of the summary */
+    struct rs_metric_value *metrics; /* one per metric of the summary */
+    struct rs_metric_value figures[RS_FIGURE_COUNT];
+    double *coverage; /* per event, the share of the time that it was counted; NULL if all are 1 */
+    struct rs_metric_value *energy; /* joules, RS_ENERGY_VALUES of them; NULL below the socket */
+};
+
+struct rs_thread_summary {
+    struct rs_scope scope;
+    const struct rs_thread_record *record; /* in the first run that has it */
+    int32_t core, socket;                  /* -1 if it moved between them */
+    bool bound;                            /* it may run on one core only */
+    int32_t *cpus;
+    size_t cpu_count;
+};
+
+struct rs_rank_summary {
+    struct rs_scope scope;
+    int32_t rank, step;
+    size_t node;
+    const struct rs_rank_record *record; /* in the first run */
+    struct rs_mpi_profile mpi;           /* summed over the summary's `runs_used` */
+    double window_s; /* between MPI_Init and MPI_Finalize; with no MPI, its life */
+    struct rs_thread_summary *threads;
+    size_t thread_count;
+};
+
+/* A core or a socket. */
+struct rs_place_summary {
+    struct rs_scope scope;
+    int32_t id, socket;
+    int32_t *cpus;
+    size_t cpu_count;
+    size_t worker_count; /* the main and OpenMP threads that stayed on it */
+};
+
+struct rs_node_summary {
+    struct rs_scope scope;
+    const struct rs_record *record; /* its first */
+    struct rs_strings hosts;        /* several if its ranks ran elsewhere in later runs */
+    struct rs_place_summary *sockets, *cores;
+    size_t socket_count, core_count;
+    size_t rank_count;
+};
+
+extern const char *const rs_figure_names[RS_FIGURE_COUNT];
+
+/* A rank's time outside MPI. */
+double rs_rank_work_s(const struct rs_rank_summary *rank);
+
+void rs_scope_free(struct rs_scope *scope);
+void rs_rank_summary_free(struct rs_rank_summary *rank);
+void rs_node_summary_free(struct rs_node_summary *node);
+#endif

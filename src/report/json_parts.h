@@ -1,0 +1,20 @@
+/* json_parts.h - the pieces of the JSON report. */
+#ifndef RS_JSON_PARTS_H
+#define RS_JSON_PARTS_H
+#include "record/stored.h"
+#include "reduce/summary.h"
+#include "report/mpi_json.h"
+
+/* null for a negative id. */
+json_t *rs_json_id(int32_t id);
+void rs_put_cpus(json_t *object, const int32_t *cpus, size_t count);
+/* Gives `object`. */
+json_t *rs_put_scope(json_t *object, const struct rs_summary *summary,
+                     const struct rs_scope *scope);
+
+/* One per node, and the job's last. The caller frees them. */
+struct rs_mpi_traffic *rs_sum_traffic(const struct rs_summary *summary);
+json_t *rs_rank_json(const struct rs_summary *summary, const struct rs_rank_summary *rank);
+json_t *rs_node_json(const struct rs_summary *summary, const struct rs_node_summary *node,
+                     const struct rs_mpi_traffic *traffic);
+#endif
