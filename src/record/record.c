@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
-const char *const rs_energy_domain_names[] = { "package", "dram", "cores", "graphics", "platform" };
+const char *const rs_energy_domain_names[] = { "package",  "dram",     "cores",
+                                               "graphics", "platform", "gpu" };
+const char *const rs_condition_names[] = { "package_temperature_c", "core_temperature_c",
+                                           "core_frequency_ghz", "core_voltage_v" };
 
 void rs_record_clear_sensors(struct rs_record *record)
 {
@@ -13,13 +16,20 @@ void rs_record_clear_sensors(struct rs_record *record)
         free(record->energy[i].missing);
         free(record->energy[i].caveat);
     }
+    for (size_t i = 0; i < record->condition_count; i++) {
+        free(record->conditions[i].source);
+        free(record->conditions[i].missing);
+        free(record->conditions[i].caveat);
+    }
+    free(record->conditions);
     free(record->shared);
     free(record->energy);
     free(record->energy_missing);
     record->shared = NULL;
     record->energy = NULL;
     record->energy_missing = NULL;
-    record->shared_count = record->energy_count = 0;
+    record->conditions = NULL;
+    record->shared_count = record->energy_count = record->condition_count = 0;
 }
 
 void rs_record_free(struct rs_record *record)

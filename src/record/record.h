@@ -20,15 +20,40 @@ enum rs_energy_domain {
     RS_ENERGY_CORES,
     RS_ENERGY_GRAPHICS,
     RS_ENERGY_PLATFORM,
+    RS_ENERGY_GPU, /* no part of the total */
     RS_ENERGY_DOMAIN_COUNT,
 };
 
+/* A peak is the highest mean power over a stretch of at least this length. */
+enum { RS_PEAK_WINDOW_MS = 1000 };
+
+/* A socket can have several of a domain, one per die. */
 struct rs_energy {
     enum rs_energy_domain domain;
-    int32_t socket; /* -1: the whole node */
+    int32_t socket; /* -1: the whole node, or a GPU */
+    int32_t device; /* of a GPU */
     uint64_t microjoules;
+    uint64_t peak_microwatts;  /* 0 if unknown, as in a span shorter than the window */
+    uint64_t idle_microjoules; /* in the record's `idle_ns`; 0 if unknown */
     char *source;
     char *missing, *caveat; /* why there is no value, or why it is an estimate; or NULL */
+};
+
+enum rs_condition_kind {
+    RS_PACKAGE_TEMPERATURE, /* degrees Celsius */
+    RS_CORE_TEMPERATURE,    /* of the socket's hottest core */
+    RS_CORE_FREQUENCY,      /* GHz, the mean of the socket's sampled cores */
+    RS_CORE_VOLTAGE,        /* volts, likewise */
+    RS_CONDITION_KIND_COUNT,
+};
+
+/* A level of one socket, over the record's span. */
+struct rs_condition {
+    enum rs_condition_kind kind;
+    int32_t socket;
+    double start, end, min, max; /* NaN if `missing` */
+    char *source;                /* NULL if none was found */
+    char *missing, *caveat;
 };
 
 struct rs_cpu_place {
@@ -47,6 +72,7 @@ struct rs_record {
     bool final;
     char *host, *instance;
     uint64_t start_unix_ns, wall_ns; /* the span of the energy and of the shared counts */
+    uint64_t tsc_ticks;              /* of that span; 0 where there is no TSC */
 
     char *cpu, *cpu_model; /* a folder of configs/, and the maker's words */
     char *cpu_id;          /* by which a vendor's files know it, or NULL */
@@ -67,14 +93,20 @@ struct rs_record {
 
     struct rs_energy *energy;
     size_t energy_count;
-    char *energy_missing; /* why there is none at all, or NULL */
+    char *energy_missing;     /* why there is none at all, or NULL */
+    uint64_t peak_microwatts; /* of all packages and DRAM together; 0 if unknown */
+    uint64_t idle_ns;         /* of the baseline before the span; 0: none */
+    struct rs_condition *conditions;
+    size_t condition_count;
 
     struct rs_timeline timeline;
 };
 
 extern const char *const rs_energy_domain_names[RS_ENERGY_DOMAIN_COUNT];
+/* With their units, as in "core_frequency_ghz". */
+extern const char *const rs_condition_names[RS_CONDITION_KIND_COUNT];
 
-/* Frees and empties `shared`, `energy` and `energy_missing`. */
+/* Frees and empties `shared`, `energy`, `energy_missing` and `conditions`. */
 void rs_record_clear_sensors(struct rs_record *record);
 void rs_record_free(struct rs_record *record);
 

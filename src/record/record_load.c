@@ -1,4 +1,5 @@
 /* record_load.c - a record from JSON, with every index and size checked. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "record/record.h"
@@ -64,13 +65,46 @@ static void load_sensors(struct rs_fields fields, struct rs_record *record)
             .domain =
                 rs_field_choice(zone, "domain", rs_energy_domain_names, RS_ENERGY_DOMAIN_COUNT),
             .socket = rs_field_id(zone, "socket"),
+            .device = rs_field_id(zone, "device"),
             .microjoules = rs_field_amount(zone, "microjoules"),
+            .peak_microwatts = rs_field_amount(zone, "peak_microwatts"),
+            .idle_microjoules = rs_field_amount(zone, "idle_microjoules"),
             .source = rs_field_text(zone, "source"),
             .missing = rs_field_optional_text(zone, "missing"),
             .caveat = rs_field_optional_text(zone, "caveat"),
         };
     }
     record->energy_missing = rs_field_optional_text(fields, "energy_missing");
+    record->peak_microwatts = rs_field_amount(fields, "peak_microwatts");
+    record->idle_ns = rs_field_amount(fields, "idle_ns");
+}
+
+/* NaN if it is absent or null. */
+static double load_level(struct rs_fields fields, const char *key)
+{
+    const json_t *value = json_object_get(fields.object, key);
+    if (value && !json_is_number(value) && !json_is_null(value))
+        rs_fields_reject(fields, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static void load_conditions(struct rs_fields fields, struct rs_record *record)
+{
+    for (size_t i = 0; i < rs_field_length(fields, "conditions"); i++) {
+        const struct rs_fields level =
+            rs_fields_of(fields, rs_field_element(fields, "conditions", i));
+        *RS_PUSH(record->conditions, record->condition_count) = (struct rs_condition){
+            .kind = rs_field_choice(level, "kind", rs_condition_names, RS_CONDITION_KIND_COUNT),
+            .socket = rs_field_id(level, "socket"),
+            .start = load_level(level, "start"),
+            .end = load_level(level, "end"),
+            .min = load_level(level, "min"),
+            .max = load_level(level, "max"),
+            .source = rs_field_optional_text(level, "source"),
+            .missing = rs_field_optional_text(level, "missing"),
+            .caveat = rs_field_optional_text(level, "caveat"),
+        };
+    }
 }
 
 bool rs_record_load(json_t *stored, struct rs_record *record, struct rs_error *err)
@@ -85,6 +119,7 @@ bool rs_record_load(json_t *stored, struct rs_record *record, struct rs_error *e
         .instance = rs_field_text(fields, "instance"),
         .start_unix_ns = rs_field_amount(fields, "start_unix_ns"),
         .wall_ns = rs_field_amount(fields, "wall_ns"),
+        .tsc_ticks = rs_field_amount(fields, "tsc_ticks"),
         .cpu = rs_field_text(fields, "cpu"),
         .cpu_model = rs_field_optional_text(fields, "cpu_model"),
         .cpu_id = rs_field_optional_text(fields, "cpu_id"),
@@ -108,6 +143,7 @@ bool rs_record_load(json_t *stored, struct rs_record *record, struct rs_error *e
     load_counter_list(fields, "shared_counters", record->table.counter_count,
                       &record->shared_counters);
     load_sensors(fields, record);
+    load_conditions(fields, record);
     rs_timeline_load(fields, &record->timeline);
     for (size_t i = 0; i < rs_field_length(fields, "ranks"); i++)
         rs_rank_record_load(rs_fields_of(fields, rs_field_element(fields, "ranks", i)),

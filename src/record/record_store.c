@@ -44,12 +44,37 @@ static void put_sensors(json_t *object, const struct rs_record *record)
         json_t *stored = rs_append_object(energy);
         rs_put_text(stored, "domain", rs_energy_domain_names[zone->domain]);
         rs_put_id(stored, "socket", zone->socket);
+        rs_put_id(stored, "device", zone->domain == RS_ENERGY_GPU ? zone->device : -1);
         rs_put_amount(stored, "microjoules", zone->microjoules);
+        rs_put_amount(stored, "peak_microwatts", zone->peak_microwatts);
+        rs_put_amount(stored, "idle_microjoules", zone->idle_microjoules);
         rs_put_text(stored, "source", zone->source);
         rs_put_text(stored, "missing", zone->missing);
         rs_put_text(stored, "caveat", zone->caveat);
     }
     rs_put_text(object, "energy_missing", record->energy_missing);
+    rs_put_amount(object, "peak_microwatts", record->peak_microwatts);
+    rs_put_amount(object, "idle_ns", record->idle_ns);
+}
+
+static void put_conditions(json_t *object, const struct rs_record *record)
+{
+    json_t *conditions = rs_put_array(object, "conditions");
+    for (size_t i = 0; i < record->condition_count; i++) {
+        const struct rs_condition *level = &record->conditions[i];
+        json_t *stored = rs_append_object(conditions);
+        rs_put_text(stored, "kind", rs_condition_names[level->kind]);
+        rs_put_id(stored, "socket", level->socket);
+        if (!level->missing) {
+            rs_put(stored, "start", rs_json_number(level->start));
+            rs_put(stored, "end", rs_json_number(level->end));
+            rs_put(stored, "min", rs_json_number(level->min));
+            rs_put(stored, "max", rs_json_number(level->max));
+        }
+        rs_put_text(stored, "source", level->source);
+        rs_put_text(stored, "missing", level->missing);
+        rs_put_text(stored, "caveat", level->caveat);
+    }
 }
 
 json_t *rs_record_store(const struct rs_record *record)
@@ -62,6 +87,7 @@ json_t *rs_record_store(const struct rs_record *record)
     rs_put_text(object, "instance", record->instance);
     rs_put_amount(object, "start_unix_ns", record->start_unix_ns);
     rs_put_amount(object, "wall_ns", record->wall_ns);
+    rs_put_amount(object, "tsc_ticks", record->tsc_ticks);
     rs_put_text(object, "cpu", record->cpu);
     rs_put_text(object, "cpu_model", record->cpu_model);
     rs_put_text(object, "cpu_id", record->cpu_id);
@@ -75,6 +101,7 @@ json_t *rs_record_store(const struct rs_record *record)
     put_counter_list(object, "thread_counters", &record->thread_counters);
     put_counter_list(object, "shared_counters", &record->shared_counters);
     put_sensors(object, record);
+    put_conditions(object, record);
     rs_put_flag(object, "whole_cpus", record->whole_cpus);
     rs_put_amount(object, "cpu_time_ns", record->cpu_time_ns);
     rs_put(object, "timeline", rs_timeline_store(&record->timeline));
