@@ -27,18 +27,34 @@ static const char *take_whole_part(const char *text, char **out)
     return text;
 }
 
+/* What perf itself writes, many times faster than strtold would read it. */
+static bool parse_plain(const char *text, long double *value)
+{
+    uint64_t digits = 0, divisor = 1;
+    bool in_fraction = false;
+    for (const char *c = text; *c; c++) {
+        if (*c == '.' && !in_fraction) {
+            in_fraction = true;
+        } else if (*c >= '0' && *c <= '9' && c - text < 19) {
+            digits = digits * 10 + (uint64_t)(*c - '0');
+            divisor *= in_fraction ? 10 : 1;
+        } else {
+            return false;
+        }
+    }
+    *value = in_fraction ? (long double)digits / (long double)divisor : (long double)digits;
+    return true;
+}
+
 bool rs_parse_decimal(const char *text, long double *value)
 {
     char plain[RS_ROW_WORD_SIZE], *out = plain, *end;
     if (!isdigit((unsigned char)*text))
         return false;
-    const size_t length = strlen(text);
-    if (length >= sizeof plain)
-        return false;
-    if (length < 20 && strspn(text, DIGITS) == length) {
-        *value = (long double)strtoull(text, NULL, 10); /* many times faster than strtold */
+    if (parse_plain(text, value))
         return true;
-    }
+    if (strlen(text) >= sizeof plain)
+        return false;
     const char *rest = take_whole_part(text, &out);
     if (*rest && !strchr(".,eE", *rest))
         return false;

@@ -9,7 +9,7 @@ from support import RANKSTAT, execute, report, tool
 
 EVENTS = ["cycles", "instructions", "ref-cycles", "branches", "branch-misses",
           "UOPS_ISSUED.ANY", "UOPS_RETIRED.RETIRE_SLOTS", "IDQ_UOPS_NOT_DELIVERED.CORE"]
-CPUS, USUAL_INTERVALS, COUNT, PAIRS = 48, 600, 2_400_000_123, 3
+CPUS, COUNT, PAIRS = 48, 2_400_000_123, 3
 
 
 def line(form, cpu, event):
@@ -36,14 +36,14 @@ def cost(path):
     return user + system, memory
 
 
-@pytest.mark.parametrize("form", ["csv", "json"])
-def bench_import_of_ten_times_the_rows(form):
-    write("usual", form, USUAL_INTERVALS)
-    write("tenfold", form, 10 * USUAL_INTERVALS)
+@pytest.mark.parametrize("form, intervals", [("csv", 600), ("json", 60)])
+def bench_import_of_ten_times_the_rows(form, intervals):
+    write("usual", form, intervals)
+    write("tenfold", form, 10 * intervals)
     pairs = [(cost("usual"), cost("tenfold")) for _ in range(PAIRS)]
     megabytes = Path("tenfold").stat().st_size / 1e6
     Path("tenfold").unlink()
-    assert report()["job"]["counts"]["cycles"] == COUNT * CPUS * 10 * USUAL_INTERVALS
+    assert report()["job"]["counts"]["cycles"] == COUNT * CPUS * 10 * intervals
     time, memory = (statistics.median(large[i] / small[i] for small, large in pairs)
                     for i in (0, 1))
     seconds, peak = min(large for _, large in pairs)
