@@ -30,7 +30,7 @@ nodist_librankstat_la_SOURCES =
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE autogen.sh configs docs examples
+EXTRA_DIST = LICENSE README.md autogen.sh quickstart configs docs examples
 
 include src/agent/local.am
 include src/cli/local.am
@@ -61,7 +61,8 @@ uninstall-local:
 	rm -rf "$(DESTDIR)$(pkgdatadir)/configs"
 
 dist-hook:
-	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+	find $(distdir) \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \) \
+	    -prune -exec rm -rf {} +
 
 # For .ci/lint.
 .PHONY: print-cppflags
