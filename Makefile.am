@@ -6,14 +6,14 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/include -I$(builddir)/sr
     -DRS_BIN_TO_LIB='"$(call relative,$(bindir),$(libdir))"' \
     -DRS_BIN_TO_DATA='"$(call relative,$(bindir),$(pkgdatadir))"' \
     -DRS_LIB_TO_BIN='"$(call relative,$(libdir),$(bindir))"' \
-    $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(PAPI_CFLAGS)
+    $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(PAPI_CFLAGS) $(DW_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS) $(WERROR)
 
 # Everything outside the application, for the program and for the unit tests.
 ARFLAGS = cr
 noinst_LIBRARIES = libcore.a
 libcore_a_SOURCES =
-CORE_LIBS = libcore.a $(HWLOC_LIBS) $(JANSSON_LIBS) $(PAPI_LIBS) $(PFM_LIBS) -ldl -lm
+CORE_LIBS = libcore.a $(HWLOC_LIBS) $(JANSSON_LIBS) $(PAPI_LIBS) $(PFM_LIBS) $(DW_LIBS) -ldl -lm
 
 bin_PROGRAMS = rankstat
 rankstat_SOURCES =

@@ -26,6 +26,8 @@ PKG_CHECK_MODULES([PAPI], [papi >= 5.6], [], [RS_NEED([libpapi-dev])])
 AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h],
     [AC_CHECK_LIB([pfm], [pfm_initialize], [AC_SUBST([PFM_LIBS], [-lpfm])], [RS_NEED([libpfm4-dev])])],
     [RS_NEED([libpfm4-dev])])
+PKG_CHECK_MODULES([DW], [libdw], [AC_DEFINE([HAVE_LIBDW], [1], [Regions can be named.])],
+    [AC_MSG_WARN([without the package libdw-dev, OpenMP regions are named only by address])])
 AC_PATH_PROG([PYTHON], [python3])
 AS_IF([test -z "$PYTHON"], [RS_NEED([python3])])
 
@@ -45,7 +47,7 @@ WARNINGS="$WARNINGS -Wformat=2 -Wno-format-truncation -Wundef -Wpointer-arith"
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 AC_SUBST([WARNINGS])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile rankstat.pc])
 AC_OUTPUT
 AS_IF([test -n "$missing_to_test"],
     [AC_MSG_WARN([rankstat will build, but its tests need these packages:$missing_to_test])])

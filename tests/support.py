@@ -73,6 +73,21 @@ def mpi_program(source, *flags, mpi="openmpi"):
     return program(source, *flags, compiler=mpi_tool("mpicc", mpi))
 
 
+def openmp_program(source, runtime, *flags, mpi=None):
+    """Built by GCC for "libgomp", by clang for "libomp", or by GCC and run on it: "gcc+libomp"."""
+    if mpi:
+        flags += tuple(execute(mpi_tool("mpicc", mpi), "-show").stdout.split()[1:])
+    if runtime == "libgomp":
+        return program(source, "-fopenmp", *flags)
+    clang = tool("clang", "clang")
+    if execute(clang, "-fopenmp", "-xc", "-", "-o", os.devnull, input="int main(){}",
+               status=None).returncode:
+        pytest.skip("the package libomp-dev is not installed")
+    if runtime == "libomp":
+        return program(source, "-fopenmp", *flags, compiler=clang)
+    return program(source, "-fopenmp", "-Wl,--as-needed", "-l:libomp.so.5", *flags)
+
+
 def rankstat(*arguments, **options):
     return execute(RANKSTAT, *arguments, **options)
 

@@ -42,6 +42,8 @@ void rs_counting_prepare(struct rs_counting *counting, const struct rs_scheduled
         }
     }
     welcome->split = split;
+    for (size_t i = 0; split && i < welcome->counter_count; i++)
+        rs_allow_user_read(&welcome->counters[i]);
     if (welcome->papi_count > 0)
         name_papi_library(welcome);
     counting->column_count = record->thread_counters.count;

@@ -21,6 +21,7 @@ static void add_to_excess(struct rs_ledger *ledger, const struct rs_thread_recor
     excess->mpi_ns += thread->mpi_ns;
     excess->usage_stale = excess->usage_stale || thread->usage_stale;
     rs_usage_add(&excess->usage, &thread->usage);
+    rs_activity_add_totals(&excess->activity, &thread->activity, ledger->column_count);
     for (size_t i = 0; i < ledger->column_count; i++)
         rs_count_add(&excess->counts[i], &thread->counts[i]);
 }
@@ -87,6 +88,7 @@ static struct rs_thread_record copy_thread(const struct rs_thread_record *thread
     copy.program = rs_strdup(thread->program);
     copy.inside = rs_strdup(thread->inside);
     copy.allowed = rs_strdup(thread->allowed);
+    copy.activity = rs_activity_copy(&thread->activity, columns);
     copy.visits = rs_alloc(thread->visit_count, sizeof *copy.visits);
     for (size_t i = 0; i < thread->visit_count; i++)
         copy.visits[i] = thread->visits[i];

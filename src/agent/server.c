@@ -12,6 +12,7 @@
 
 #include "agent/node.h"
 #include "agent/procfs.h"
+#include "agent/symbols.h"
 #include "counters/clock.h"
 #include "util/memory.h"
 
@@ -34,8 +35,7 @@ struct server {
 
 struct packet {
     struct rs_message message;
-    int fds[RS_MAX_THREAD_COUNTERS + 1];
-    size_t fd_count;
+    struct rs_passed passed;
 };
 
 /* False once there is no more for now. */
@@ -58,25 +58,10 @@ static bool accept_batch(struct server *server)
 /* False if nothing has come yet. What is not a message has kind 0. */
 static bool receive(int fd, struct packet *packet)
 {
-    union {
-        struct cmsghdr header;
-        char space[CMSG_SPACE(sizeof packet->fds)];
-    } control;
     struct rs_message *message = &packet->message;
-    struct iovec body = { message, sizeof *message };
-    struct msghdr header = { .msg_iov = &body,
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = CMSG_LEN(sizeof packet->fds) };
-    const ssize_t size = recvmsg(fd, &header, MSG_CMSG_CLOEXEC);
+    const ssize_t size = rs_receive_with_fds(fd, message, sizeof *message, &packet->passed);
     if (size < 0 && errno == EAGAIN)
         return false;
-    const struct cmsghdr *rights = size < 0 ? NULL : CMSG_FIRSTHDR(&header);
-    packet->fd_count = 0;
-    if (rights && rights->cmsg_level == SOL_SOCKET && rights->cmsg_type == SCM_RIGHTS) {
-        packet->fd_count = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);
-        memcpy(packet->fds, CMSG_DATA(rights), packet->fd_count * sizeof(int));
-    }
     if (size != (ssize_t)sizeof *message || message->protocol != RS_PROTOCOL)
         *message = (struct rs_message){ 0 };
     message->launch[sizeof message->launch - 1] = '\0';
@@ -109,17 +94,28 @@ static void see_off(struct rs_node *node, struct connection from, struct rs_proc
     send(from.fd, node->notice, strlen(node->notice), MSG_NOSIGNAL);
 }
 
+static void lend_counters(struct connection from, const struct rs_process *process, pid_t tid)
+{
+    struct rs_passed counters = { .count = 0 };
+    for (size_t i = 0; i < process->watch_count; i++)
+        if (rs_watch_id(process->watches[i]).tid == tid)
+            rs_watch_counters(process->watches[i], &counters);
+    rs_send_with_fds(from.fd, "", 1, &counters);
+}
+
 static void handle(struct rs_node *node, struct connection from, const struct packet *packet)
 {
     const struct rs_message *message = &packet->message;
     struct rs_process *process = rs_census_find(&node->census, from.pid);
     if (process && message->kind == RS_MESSAGE_THREAD) {
-        rs_census_thread(&node->census, process, packet->fds, packet->fd_count);
+        rs_census_thread(&node->census, process, packet->passed.fds, packet->passed.count);
         return;
     }
-    rs_perf_close(packet->fds, packet->fd_count);
+    rs_perf_close(packet->passed.fds, packet->passed.count);
     if (message->kind == RS_MESSAGE_HELLO) {
         welcome(node, from, message);
+    } else if (process && message->kind == RS_MESSAGE_BORROW) {
+        lend_counters(from, process, message->tid);
     } else if (process && message->kind == RS_MESSAGE_MPI_STARTED) {
         rs_census_mpi_started(&node->census, process, message);
         rs_node_follow_census(node);
@@ -226,6 +222,7 @@ void rs_serve(int listener)
     }
     close(listener);
     rs_node_free(node);
+    rs_forget_symbols();
     free(server->waiting);
     free(server);
 }

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "agent/activity_harvest.h"
 #include "agent/procfs.h"
 #include "counters/clock.h"
 #include "record/cpu_list.h"
@@ -126,6 +127,14 @@ struct rs_watch_id rs_watch_id(const struct rs_watch *watch)
     return watch->id;
 }
 
+void rs_watch_counters(const struct rs_watch *watch, struct rs_passed *counters)
+{
+    counters->count = 0;
+    for (size_t i = 0; i < watch->counting->welcome.counter_count; i++)
+        if (watch->fds[i] >= 0)
+            counters->fds[counters->count++] = watch->fds[i];
+}
+
 uint64_t rs_watch_due_ns(const struct rs_watch *watch)
 {
     const uint64_t gap = (watch->seen_ns - watch->start_ns) / 4;
@@ -196,6 +205,8 @@ void rs_watch_read(const struct rs_watch *watch, double ns_per_tick,
         .inside = rs_strdup(mpi->inside),
         .allowed = rs_cpu_list_format(&watch->allowed),
         .migrations = so_far->migrations,
+        .activity = rs_activity_harvest(watch->counting, &watch->row->activity, watch->fds,
+                                        watch->id.role, ns_per_tick),
         .counts = rs_alloc(columns, sizeof *thread->counts),
     };
     for (size_t i = 0; i < so_far->visit_count; i++)

@@ -3,6 +3,7 @@
 #define RS_WATCH_H
 #include "agent/counting.h"
 #include "agent/mpi_harvest.h"
+#include "counters/passing.h"
 
 struct rs_watch;
 
@@ -22,6 +23,8 @@ void rs_watch_backdate(struct rs_watch *watch, uint64_t start_ns);
 void rs_watch_close(struct rs_watch *watch);
 
 struct rs_watch_id rs_watch_id(const struct rs_watch *watch);
+/* Those that opened, in order. They stay the watch's. */
+void rs_watch_counters(const struct rs_watch *watch, struct rs_passed *counters);
 /* When rs_watch_sample should next be called: often at first, then ever more rarely. */
 uint64_t rs_watch_due_ns(const struct rs_watch *watch);
 bool rs_watch_said_goodbye(const struct rs_watch *watch);

@@ -54,6 +54,9 @@ bool rs_request_option(struct rs_request_options *options, int option, const cha
         return add_groups(&options->request, argument, err);
     case RS_OPTION_VENDOR_DIR:
         return set_vendor_dir(&options->request, argument, err);
+    case RS_OPTION_SPLIT:
+        options->request.split = true;
+        return true;
     case RS_OPTION_MULTIPLEX:
         options->request.multiplex = true;
         return true;

@@ -7,7 +7,7 @@
 #include "record/request.h"
 
 /* Clear of a command's own codes, which start at 256. */
-enum { RS_OPTION_EVENTS_FILE = 1000, RS_OPTION_VENDOR_DIR, RS_OPTION_MULTIPLEX };
+enum { RS_OPTION_EVENTS_FILE = 1000, RS_OPTION_VENDOR_DIR, RS_OPTION_MULTIPLEX, RS_OPTION_SPLIT };
 
 #define RS_REQUEST_LETTERS "e:g:"
 /* clang-format off */
@@ -16,6 +16,7 @@ enum { RS_OPTION_EVENTS_FILE = 1000, RS_OPTION_VENDOR_DIR, RS_OPTION_MULTIPLEX }
     { "events-file", required_argument, NULL, RS_OPTION_EVENTS_FILE }, \
     { "groups", required_argument, NULL, 'g' },                        \
     { "vendor-dir", required_argument, NULL, RS_OPTION_VENDOR_DIR },   \
+    { "split", no_argument, NULL, RS_OPTION_SPLIT },                   \
     { "multiplex", no_argument, NULL, RS_OPTION_MULTIPLEX }
 /* clang-format on */
 #define RS_REQUEST_HELP                                                                     \
@@ -23,6 +24,7 @@ enum { RS_OPTION_EVENTS_FILE = 1000, RS_OPTION_VENDOR_DIR, RS_OPTION_MULTIPLEX }
     "      --events-file FILE  the same, one a line\n"                                      \
     "  -g, --groups GROUP,...  metric groups, or group files (default: cpi)\n"              \
     "      --vendor-dir DIR    a checkout of Intel's perfmon files, for all their events\n" \
+    "      --split             count computing, MPI and OpenMP waiting apart; costs more\n" \
     "      --multiplex         one run in which events take turns; counts become estimates\n"
 
 /* Empty when zeroed. */

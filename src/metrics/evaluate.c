@@ -60,7 +60,8 @@ static double count_of(struct evaluation *evaluation, const struct rs_bound_even
     for (size_t i = 0; i < event->addend_count; i++) {
         count += event->addends[i].factor * scope->counts[event->addends[i].event];
         if (scope->notes)
-            remark(&evaluation->current, scope->notes[event->addends[i].event], OF_A_COUNT);
+            remark(&evaluation->current, scope->notes[event->addends[i].event],
+                   isnan(count) ? OF_MISSING : OF_A_COUNT);
     }
     if (isnan(count))
         remark(&evaluation->current, event->why_missing, OF_MISSING);

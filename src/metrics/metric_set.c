@@ -108,7 +108,7 @@ static bool add_file(struct rs_metric_set *set, const char *path, size_t origin,
                      struct rs_error *err)
 {
     struct rs_catalog *catalog = &set->catalog;
-    if (!rs_is_file(path) && !strchr(path, '/'))
+    if (rs_group_is_built_in_name(path) || (!rs_is_file(path) && !strchr(path, '/')))
         return refuse_unknown(catalog, path, err);
     const size_t first = catalog->definition_count, first_member = set->member_count;
     const size_t first_event = catalog->events.count, first_asked = catalog->asked_events.count;

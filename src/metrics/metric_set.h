@@ -82,7 +82,7 @@ enum rs_scope_kind {
 struct rs_metric_inputs {
     enum rs_scope_kind scope;
     const double *counts;     /* one per event of the table */
-    const char *const *notes; /* per event: why its count is an estimate, or NULL */
+    const char *const *notes; /* per event: why its count is missing or an estimate, or NULL */
     bool whole_cpus;          /* counted per CPU, all the time (an import), and not per thread */
     double wall_s;
     double cpu_time_s; /* that its threads spent running */

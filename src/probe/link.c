@@ -19,6 +19,7 @@ enum { ANSWER_WAIT_MS = 20000, SEND_WAIT_MS = 2000, HELLO_ATTEMPTS = 8 };
 
 static struct sockaddr_un address;
 static socklen_t address_size;
+static uint64_t idle_ns;
 
 void rs_link_locate(const char *launch)
 {
@@ -32,6 +33,8 @@ void rs_link_locate(const char *launch)
     const int length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1,
                                 "rankstat-%d-%u-%016" PRIx64, RS_PROTOCOL, geteuid(), hash);
     address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+    const unsigned long idle_s = getenv(RS_ENV_IDLE) ? strtoul(getenv(RS_ENV_IDLE), NULL, 10) : 0;
+    idle_ns = idle_s < INT_MAX / 2000 ? idle_s * RS_NS_PER_S : 0;
     rs_spawn_locate();
 }
 
@@ -60,28 +63,14 @@ static int connect_to_agent(void)
 }
 
 /* The open connection, or minus an errno value. */
-static int deliver(struct rs_message *message, const int *fds, size_t fd_count)
+static int deliver(struct rs_message *message, const struct rs_passed *passed)
 {
-    union {
-        struct cmsghdr header;
-        char space[CMSG_SPACE((RS_MAX_THREAD_COUNTERS + 1) * sizeof(int))];
-    } control = { 0 };
-    struct iovec body = { message, sizeof *message };
-    struct msghdr packet = { .msg_iov = &body, .msg_iovlen = 1 };
     message->protocol = RS_PROTOCOL;
-    if (fd_count > 0) {
-        control.header.cmsg_len = CMSG_LEN(fd_count * sizeof *fds);
-        control.header.cmsg_level = SOL_SOCKET;
-        control.header.cmsg_type = SCM_RIGHTS;
-        memcpy(CMSG_DATA(&control.header), fds, fd_count * sizeof *fds);
-        packet.msg_control = &control;
-        packet.msg_controllen = CMSG_SPACE(fd_count * sizeof *fds);
-    }
     const int fd = connect_to_agent();
     if (fd < 0)
         return fd;
     /* Descriptors in flight count against `ulimit -n` until the agent has taken them. */
-    for (int waited_ms = 0; TEMP_FAILURE_RETRY(sendmsg(fd, &packet, MSG_NOSIGNAL)) < 0;
+    for (int waited_ms = 0; rs_send_with_fds(fd, message, sizeof *message, passed) < 0;
          waited_ms++) {
         if (errno != ETOOMANYREFS || waited_ms == SEND_WAIT_MS)
             return close_failed(fd, errno);
@@ -91,16 +80,17 @@ static int deliver(struct rs_message *message, const int *fds, size_t fd_count)
 }
 
 /* The answer's size, or minus an errno value. */
-static ssize_t ask(struct rs_message *message, void *answer, size_t size)
+static ssize_t ask(struct rs_message *message, void *answer, size_t size, struct rs_passed *passed)
 {
-    struct pollfd agent = { .fd = deliver(message, NULL, 0), .events = POLLIN };
+    struct pollfd agent = { .fd = deliver(message, NULL), .events = POLLIN };
     if (agent.fd < 0)
         return agent.fd;
-    const uint64_t deadline = rs_now_ns() + ANSWER_WAIT_MS * RS_NS_PER_MS;
+    const uint64_t deadline = rs_now_ns() + ANSWER_WAIT_MS * RS_NS_PER_MS +
+                              (message->kind == RS_MESSAGE_HELLO ? idle_ns : 0);
     for (uint64_t now; (now = rs_now_ns()) < deadline;) {
         if (poll(&agent, 1, (int)((deadline - now) / RS_NS_PER_MS) + 1) <= 0)
             continue;
-        const ssize_t received = recv(agent.fd, answer, size, MSG_DONTWAIT);
+        const ssize_t received = rs_receive_with_fds(agent.fd, answer, size, passed);
         if (received < 0)
             return close_failed(agent.fd, errno);
         close(agent.fd);
@@ -129,7 +119,7 @@ int rs_link_hello(struct rs_message *hello, struct rs_welcome *welcome)
 {
     /* An agent that was just leaving hangs up; the next attempt starts another. */
     for (int attempt = 0; attempt < HELLO_ATTEMPTS; attempt++) {
-        const ssize_t size = ask(hello, welcome, sizeof *welcome);
+        const ssize_t size = ask(hello, welcome, sizeof *welcome, NULL);
         if (size == (ssize_t)sizeof *welcome)
             return 0;
         if (size < 0 && size != -ECONNREFUSED && size != -ECONNRESET && size != -EPIPE)
@@ -142,17 +132,25 @@ int rs_link_hello(struct rs_message *hello, struct rs_welcome *welcome)
     return ECONNRESET;
 }
 
-int rs_link_send(struct rs_message *message, const int *fds, size_t fd_count)
+int rs_link_send(struct rs_message *message, const struct rs_passed *passed)
 {
-    const int fd = deliver(message, fds, fd_count);
+    const int fd = deliver(message, passed);
     if (fd < 0)
         return -fd;
     close(fd);
     return 0;
 }
 
+void rs_link_borrow(pid_t tid, struct rs_passed *counters)
+{
+    char answer;
+    if (ask(&(struct rs_message){ .kind = RS_MESSAGE_BORROW, .tid = tid }, &answer, sizeof answer,
+            counters) < 0)
+        counters->count = 0;
+}
+
 void rs_link_goodbye(struct rs_message *message, char notice[RS_NOTICE_SIZE])
 {
-    const ssize_t size = ask(message, notice, RS_NOTICE_SIZE - 1);
+    const ssize_t size = ask(message, notice, RS_NOTICE_SIZE - 1, NULL);
     notice[size > 0 ? size : 0] = '\0';
 }

@@ -176,7 +176,7 @@ void rs_probe_mpi_started(int rank, int size, const char *library)
     }
     struct rs_message message = message_of(RS_MESSAGE_MPI_STARTED);
     snprintf(message.library, sizeof message.library, "%s", library ? library : "");
-    rs_link_send(&message, NULL, 0);
+    rs_link_send(&message, NULL);
     errno = error;
 }
 

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "counters/perf.h"
+#include "probe/activity/tally.h"
 #include "probe/mpi/tally.h"
 
 enum {
@@ -21,6 +22,8 @@ enum {
 
 #define RS_AGENT_COMMAND "--agent"
 #define RS_ENV_OUTPUT "RANKSTAT_OUTPUT"
+/* Seconds for which the agent measures an idle node before it answers the first process. */
+#define RS_ENV_IDLE "RANKSTAT_IDLE"
 /* Set by `run` alone: "RUN:TOKEN", where the token is new for each start of the command. */
 #define RS_ENV_RUN "RANKSTAT_RUN"
 /* Set by `run`: the Slurm step that it runs in itself. */
@@ -39,6 +42,7 @@ static inline uint64_t rs_hash(uint64_t hash, const char *text)
 enum rs_message_kind {
     RS_MESSAGE_HELLO = 1, /* a process starts; answered by an rs_welcome */
     RS_MESSAGE_THREAD,    /* carries the thread's row, then the counters that opened */
+    RS_MESSAGE_BORROW,    /* a thread asks for its counters back, to read them itself */
     RS_MESSAGE_MPI_STARTED,
     RS_MESSAGE_EXIT, /* the agent hangs up once it has all that it needs of the process */
 };
@@ -55,6 +59,7 @@ struct rs_message {
     char launch[RS_LAUNCH_SIZE]; /* the same for all ranks of one mpirun or srun; may be empty */
     uint32_t arrival;            /* HELLO */
     char library[96];            /* MPI_STARTED: which MPI */
+    int32_t tid;                 /* BORROW */
     int32_t exit_status;         /* EXIT */
 };
 
@@ -109,6 +114,7 @@ struct rs_thread_row {
         int32_t error; /* 0 if the value is good */
     } papi[RS_MAX_PAPI_EVENTS];
 
+    struct rs_activity_tally activity;
     struct rs_mpi_tally mpi;
 };
 #endif

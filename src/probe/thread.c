@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "counters/clock.h"
+#include "probe/activity/account.h"
 #include "probe/link.h"
 #include "probe/papi_sets.h"
 
@@ -73,12 +74,13 @@ static struct rs_thread_row *make_row(int *fd)
 }
 
 /* The counters start last, so that they count none of this. */
-static struct rs_thread_row *hand_over(pid_t tid, enum rs_role role, uint64_t serial)
+static struct rs_thread_row *hand_over(const struct rs_welcome *welcome, pid_t tid,
+                                       enum rs_role role, uint64_t serial)
 {
-    const struct rs_welcome *welcome = plan;
     const bool own = tid == own_tid();
-    int counters[RS_MAX_THREAD_COUNTERS], passed[RS_MAX_THREAD_COUNTERS + 1];
-    struct rs_thread_row *row = welcome ? make_row(&passed[0]) : NULL;
+    int counters[RS_MAX_THREAD_COUNTERS];
+    struct rs_passed passed = { .count = 1 };
+    struct rs_thread_row *row = welcome ? make_row(&passed.fds[0]) : NULL;
     if (!row)
         return NULL;
     row->tid = tid;
@@ -90,24 +92,24 @@ static struct rs_thread_row *hand_over(pid_t tid, enum rs_role role, uint64_t se
         row->papi[i].error = RS_PAPI_UNREAD;
 
     /* Keeps a descriptor free for the connection, should the counters take all the others. */
-    const int reserved = fcntl(passed[0], F_DUPFD_CLOEXEC, 0);
+    const int reserved = fcntl(passed.fds[0], F_DUPFD_CLOEXEC, 0);
     rs_perf_open(welcome->counters, welcome->counter_count, tid, -1, counters);
     rs_perf_close(&reserved, 1);
-    size_t passed_count = 1;
+
     for (uint32_t i = 0; i < welcome->counter_count; i++) {
         if (counters[i] >= 0)
-            passed[passed_count++] = counters[i];
+            passed.fds[passed.count++] = counters[i];
         else
             row->open_error[i] = (int16_t)-counters[i];
     }
     struct rs_message message = { .kind = RS_MESSAGE_THREAD };
-    const int code = rs_link_send(&message, passed, passed_count);
+    const int code = rs_link_send(&message, &passed);
     if (code == EAGAIN || code == ETOOMANYREFS)
         plan = NULL; /* the agent is stuck: no further thread waits for it */
     if (code == 0 && own)
         rs_papi_begin(welcome, row);
     rs_perf_start(welcome->counters, welcome->counter_count, counters);
-    rs_perf_close(passed, passed_count);
+    rs_perf_close(passed.fds, passed.count);
     if (code == 0 && own)
         return row;
     munmap(row, sizeof *row);
@@ -119,9 +121,48 @@ void rs_thread_begin(enum rs_role role, uint64_t serial)
     struct shelter shelter;
     enter(&shelter);
     tried = true;
-    rs_row = hand_over(own_tid(), role, serial);
+    const struct rs_welcome *welcome = plan;
+    rs_row = hand_over(welcome, own_tid(), role, serial);
     pthread_setspecific(end_key, rs_row);
+    if (rs_row)
+        rs_account_open(rs_row, welcome);
     leave(&shelter);
+}
+
+/* Low numbers stay the application's, and so does the lower half of its limit. */
+static int move_out_of_the_way(int fd)
+{
+    enum { HIGH_ENOUGH = 512 };
+    struct rlimit limit = { 0 };
+    getrlimit(RLIMIT_NOFILE, &limit);
+    const int moved =
+        fcntl(fd, F_DUPFD_CLOEXEC,
+              limit.rlim_cur / 2 < HIGH_ENOUGH ? (int)(limit.rlim_cur / 2) : HIGH_ENOUGH);
+    close(fd);
+    return moved;
+}
+
+bool rs_thread_borrow_counters(struct rs_thread_row *row)
+{
+    struct shelter shelter;
+    enter(&shelter);
+    const struct rs_welcome *welcome = plan;
+    struct rs_passed lent = { .count = 0 };
+    if (welcome)
+        rs_link_borrow(row->tid, &lent);
+    size_t next = 0;
+    bool complete = welcome != NULL;
+    for (uint32_t i = 0; i < rs_account_counter_count(); i++) {
+        const int fd = row->open_error[i] == 0 && next < lent.count
+                           ? move_out_of_the_way(lent.fds[next++])
+                           : -1;
+        row->activity.counters[i].own = fd >= 0 ? rs_own_counter_open(fd, &welcome->counters[i])
+                                                : (struct rs_own_counter){ .fd = -1 };
+        complete = complete && (fd >= 0 || row->open_error[i] != 0);
+    }
+    rs_perf_close(lent.fds + next, lent.count - next);
+    leave(&shelter);
+    return complete;
 }
 
 static void write_last_usage(struct rs_thread_row *row)
@@ -152,6 +193,7 @@ static void end_thread(void *row)
     struct shelter shelter;
     enter(&shelter);
     rs_papi_end();
+    rs_account_close(row);
     write_last_usage(row);
     rs_row = NULL;
     munmap(row, sizeof(struct rs_thread_row));
@@ -200,7 +242,7 @@ void rs_threads_adopt_others(void)
     for (const struct dirent *task; tasks && (task = readdir(tasks));) {
         const pid_t tid = (pid_t)strtol(task->d_name, NULL, 10);
         if (tid > 0 && tid != own_tid())
-            hand_over(tid, role_of_stranger(tid), rs_thread_serial());
+            hand_over(plan, tid, role_of_stranger(tid), rs_thread_serial());
     }
     if (tasks)
         closedir(tasks);
@@ -235,6 +277,8 @@ void rs_threads_in_parent(void)
 void rs_threads_in_child(void)
 {
     plan = NULL;
+    if (rs_row)
+        rs_account_close(rs_row);
     rs_row = NULL; /* it is the parent's, and still shared with it */
     next_serial = 0;
     if (have_end_key)

@@ -11,6 +11,9 @@ bool rs_threads_enabled(void);
 uint64_t rs_thread_serial(void);
 /* Starts measuring the calling thread, until it ends. */
 void rs_thread_begin(enum rs_role role, uint64_t serial);
+/* Fills in the calling thread's own counters, unless they would crowd out the application's files.
+ */
+bool rs_thread_borrow_counters(struct rs_thread_row *row);
 /* Starts the counters of all other threads that already exist. */
 void rs_threads_adopt_others(void);
 /* The process is ending: collects what only it can read. */

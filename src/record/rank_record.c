@@ -29,6 +29,7 @@ void rs_thread_record_free(struct rs_thread_record *thread, size_t counter_count
     free(thread->inside);
     free(thread->allowed);
     free(thread->visits);
+    rs_activity_free(&thread->activity);
     rs_counts_free(thread->counts, counter_count);
 }
 
@@ -56,7 +57,8 @@ void rs_put_counts(json_t *object, const struct rs_count *counts, size_t count)
     }
 }
 
-static void put_thread(json_t *object, const struct rs_thread_record *thread, size_t counter_count)
+static void put_thread(json_t *object, const struct rs_thread_record *thread, size_t counter_count,
+                       struct rs_strings *region_names)
 {
     rs_put_text(object, "role", rs_role_names[thread->role]);
     rs_put_text(object, "program", thread->program);
@@ -78,6 +80,7 @@ static void put_thread(json_t *object, const struct rs_thread_record *thread, si
                               json_pack("[iI]", (int)thread->visits[i].cpu,
                                         (json_int_t)(thread->visits[i].cpu_ns & INT64_MAX)));
     rs_put_counts(object, thread->counts, counter_count);
+    rs_activity_store(object, &thread->activity, counter_count, region_names);
 }
 
 void rs_rank_record_store(json_t *object, const struct rs_rank_record *rank, size_t counter_count)
@@ -96,9 +99,13 @@ void rs_rank_record_store(json_t *object, const struct rs_rank_record *rank, siz
     rs_put_flag(object, "mpi_finalized", rank->mpi_finalized);
     rs_put_amount(object, "mpi_window_ns", rank->mpi_window_ns);
     rs_put(object, "mpi", rs_mpi_profile_store(&rank->mpi));
+    struct rs_strings region_names = { 0 };
     json_t *threads = rs_put_array(object, "threads");
     for (size_t i = 0; i < rank->thread_count; i++)
-        put_thread(rs_append_object(threads), &rank->threads[i], counter_count);
+        put_thread(rs_append_object(threads), &rank->threads[i], counter_count, &region_names);
+    if (region_names.count > 0)
+        rs_put(object, "region_names", rs_json_texts(&region_names));
+    rs_strings_free(&region_names);
 }
 
 struct rs_count *rs_field_counts(struct rs_fields fields, size_t count)
@@ -126,7 +133,7 @@ struct rs_count *rs_field_counts(struct rs_fields fields, size_t count)
 }
 
 static void load_thread(struct rs_fields fields, struct rs_thread_record *thread,
-                        size_t counter_count)
+                        size_t counter_count, const struct rs_strings *region_names)
 {
     *thread = (struct rs_thread_record){
         .role = rs_field_choice(fields, "role", rs_role_names, RS_ROLE_COUNT),
@@ -145,6 +152,7 @@ static void load_thread(struct rs_fields fields, struct rs_thread_record *thread
         .migrations = rs_field_id(fields, "migrations"),
         .counts = rs_field_counts(fields, counter_count),
     };
+    rs_activity_load(fields, &thread->activity, counter_count, region_names);
     const json_t *visits = rs_field_array(fields, "visits");
     for (size_t i = 0; i < json_array_size(visits); i++) {
         const json_t *visit = json_array_get(visits, i);
@@ -171,11 +179,14 @@ void rs_rank_record_load(struct rs_fields fields, struct rs_rank_record *rank, s
         .mpi_finalized = rs_field_flag(fields, "mpi_finalized"),
         .mpi_window_ns = rs_field_amount(fields, "mpi_window_ns"),
     };
+    struct rs_strings region_names = { 0 };
+    rs_field_texts(fields, "region_names", &region_names);
     struct rs_error ignored;
     json_t *mpi = json_object_get(fields.object, "mpi");
     if (mpi && !rs_mpi_profile_load(mpi, &rank->mpi, &ignored))
         rs_fields_reject(fields, "mpi");
     for (size_t i = 0, count = rs_field_length(fields, "threads"); i < count; i++)
         load_thread(rs_fields_of(fields, rs_field_element(fields, "threads", i)),
-                    RS_PUSH(rank->threads, rank->thread_count), counter_count);
+                    RS_PUSH(rank->threads, rank->thread_count), counter_count, &region_names);
+    rs_strings_free(&region_names);
 }

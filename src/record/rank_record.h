@@ -2,6 +2,7 @@
 #ifndef RS_RANK_RECORD_H
 #define RS_RANK_RECORD_H
 #include "probe/protocol.h"
+#include "record/activity.h"
 #include "record/mpi_profile.h"
 #include "record/stored.h"
 
@@ -29,6 +30,7 @@ struct rs_thread_record {
     size_t visit_count;
 
     struct rs_count *counts; /* one per `thread_counters` of the record */
+    struct rs_activity activity;
 };
 
 enum rs_ending { RS_STILL_RUNNING, RS_EXITED, RS_KILLED, RS_ENDING_COUNT };

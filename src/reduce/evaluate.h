@@ -16,8 +16,5 @@ void rs_scope_set_usage(struct rs_scope *scope, const struct rs_tally *tally, si
 void rs_scope_evaluate(struct rs_scope *scope, const struct rs_summary *summary,
                        const struct rs_kind *kind, const struct rs_total *totals,
                        const struct rs_extent *extent);
-/* What follows from ranks: MPI time and share, imbalance and memory. `ranks` rise; NULL is all. */
-void rs_scope_set_rank_figures(struct rs_scope *scope, const struct rs_summary *summary,
-                               const size_t *ranks, size_t count);
 
 #endif

@@ -179,6 +179,7 @@ static void reduce_rank(struct work *work, size_t index)
                                                 ? "the rank died; this is from its last sample"
                                                 : NULL });
         rs_mpi_profile_add(&rank->mpi, &record->mpi);
+        rs_team_times_add(&rank->team, record, 1 / runs);
         if (record->thread_count > rank->thread_count)
             rank->thread_count = record->thread_count;
     }
@@ -237,12 +238,21 @@ static void add_smt_time(struct rs_smt_time *sum, struct rs_smt_time part)
 void rs_scope_estimate_smt(struct rs_scope *scope, const struct rs_summary *summary,
                            struct rs_smt_time time)
 {
-    const size_t metric = rs_summary_metric(summary, "smt_both_active");
-    if (metric != RS_NONE && isnan(scope->metrics[metric].value) && time.any_ns > 0)
-        scope->metrics[metric] = (struct rs_metric_value){
-            time.both_ns / time.any_ns,
-            "estimated from the sampled CPU time of the job's threads on sibling CPUs"
-        };
+    static const char note[] =
+        "estimated from the sampled CPU time of the job's threads on sibling CPUs";
+    const size_t both = rs_summary_metric(summary, "smt_both_active");
+    const size_t ipc = rs_summary_metric(summary, "ipc"),
+                 core_ipc = rs_summary_metric(summary, "core_ipc");
+    if (!(time.any_ns > 0))
+        return;
+    const double share = time.both_ns / time.any_ns;
+    if (both != RS_NONE && isnan(scope->metrics[both].value))
+        scope->metrics[both] = (struct rs_metric_value){ share, note };
+    /* While both are active, the threads count each of the core's cycles twice. */
+    if (core_ipc != RS_NONE && isnan(scope->metrics[core_ipc].value) &&
+        !isnan(scope->metrics[ipc].value))
+        scope->metrics[core_ipc] =
+            (struct rs_metric_value){ scope->metrics[ipc].value * (1 + share), note };
 }
 
 static struct rs_place_summary finish_place(struct work *work, struct place *place,
@@ -362,6 +372,7 @@ void rs_reduce_node(const struct rs_layout *runs, size_t index, struct rs_summar
         reduce_rank(work, placed->ranks[i]);
     add_shared_counts(work);
     finish_node(work, node, job);
+    rs_reduce_parts(runs, index, &work->columns, summary, &job->parts);
 
     rs_tally_free(&work->whole.tally);
     rs_columns_free(&work->columns);

@@ -1,7 +1,8 @@
 /* node.h - reduces one node: its threads, ranks, cores and sockets, and itself. */
 #ifndef RS_REDUCE_NODE_H
 #define RS_REDUCE_NODE_H
-#include "reduce/evaluate.h"
+#include "reduce/efficiency.h"
+#include "reduce/parts.h"
 
 /* The time for which cores were busy, and for which two of a core's SMT threads were. */
 struct rs_smt_time {
@@ -14,6 +15,7 @@ struct rs_job_sums {
     struct rs_tally usage;   /* without cells */
     struct rs_extent extent;
     struct rs_smt_time smt;
+    struct rs_part_sums parts;
     double (*anchors)[2]; /* per run: cycles and instructions */
 };
 
@@ -21,7 +23,7 @@ struct rs_job_sums {
 void rs_reduce_node(const struct rs_layout *runs, size_t node, struct rs_summary *summary,
                     struct rs_job_sums *job);
 
-/* Stands in for `smt_both_active` where the CPU's events could not give it. */
+/* Stands in for `smt_both_active` and `core_ipc` where the CPU's events could not give them. */
 void rs_scope_estimate_smt(struct rs_scope *scope, const struct rs_summary *summary,
                            struct rs_smt_time time);
 #endif

@@ -4,9 +4,10 @@
 #include <stdlib.h>
 
 const char *const rs_figure_names[] = {
-    "wall_s",           "cpu_time_s",        "mpi_time_s",  "mpi_share",
-    "imbalance",        "peak_memory_bytes", "page_faults", "major_faults",
-    "context_switches", "forced_switches",   "power_w",
+    "wall_s",        "cpu_time_s",          "mpi_time_s",        "mpi_share",
+    "imbalance",     "parallel_efficiency", "load_balance",      "communication_efficiency",
+    "openmp_serial", "openmp_imbalance",    "peak_memory_bytes", "page_faults",
+    "major_faults",  "context_switches",    "forced_switches",   "power_w",
 };
 
 double rs_rank_work_s(const struct rs_rank_summary *rank)
@@ -15,8 +16,21 @@ double rs_rank_work_s(const struct rs_rank_summary *rank)
     return fmax(rank->window_s - (isnan(mpi_s) ? 0 : mpi_s), 0);
 }
 
+const struct rs_scope *rs_scope_phase(const struct rs_scope *scope, enum rs_phase phase)
+{
+    for (const struct rs_part *part = scope->parts; part < scope->parts + scope->part_count; part++)
+        if (part->kind == RS_PART_PHASE && part->name == rs_phase_names[phase])
+            return &part->scope;
+    return NULL;
+}
+
 void rs_scope_free(struct rs_scope *scope)
 {
+    for (size_t i = 0; i < scope->part_count; i++) {
+        rs_scope_free(&scope->parts[i].scope);
+        free(scope->parts[i].threads);
+    }
+    free(scope->parts);
     free(scope->counts);
     free(scope->metrics);
     free(scope->coverage);

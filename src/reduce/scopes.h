@@ -11,6 +11,11 @@ enum rs_figure {
     RS_MPI_TIME_S,
     RS_MPI_SHARE,
     RS_IMBALANCE,
+    RS_PARALLEL_EFFICIENCY,
+    RS_LOAD_BALANCE,
+    RS_COMMUNICATION_EFFICIENCY,
+    RS_OPENMP_SERIAL,
+    RS_OPENMP_IMBALANCE,
     RS_PEAK_MEMORY_BYTES,
     RS_PAGE_FAULTS,
     RS_MAJOR_FAULTS,
@@ -29,6 +34,33 @@ struct rs_scope {
     struct rs_metric_value figures[RS_FIGURE_COUNT];
     double *coverage; /* per event, the share of the time that it was counted; NULL if all are 1 */
     struct rs_metric_value *energy; /* joules, RS_ENERGY_VALUES of them; NULL below the socket */
+    struct rs_part *parts;          /* of a rank, node or job; a thread has only phases */
+    size_t part_count;
+};
+
+enum rs_part_kind { RS_PART_PHASE, RS_PART_OPENMP, RS_PART_NAMED };
+
+/* A phase of --split, or a region. */
+struct rs_part {
+    enum rs_part_kind kind;
+    const char *name;
+    struct rs_scope scope;
+    /* A parallel region's calls and time are its leader's; the rest are sums over threads. */
+    struct rs_part_times {
+        double calls, time_s, busy_s, wait_s;
+    } times;
+    struct rs_part_thread {
+        size_t id;
+        struct rs_part_times times;
+    } * threads; /* of a rank's region */
+    size_t thread_count;
+};
+
+/* What became of the time of a rank's OpenMP team, summed over its threads. */
+struct rs_team_times {
+    double threads, useful_s, idle_in_serial_s, idle_in_regions_s;
+    bool uses_openmp;
+    const char *why_unknown; /* or NULL */
 };
 
 struct rs_thread_summary {
@@ -47,6 +79,7 @@ struct rs_rank_summary {
     const struct rs_rank_record *record; /* in the first run */
     struct rs_mpi_profile mpi;           /* summed over the summary's `runs_used` */
     double window_s; /* between MPI_Init and MPI_Finalize; with no MPI, its life */
+    struct rs_team_times team;
     struct rs_thread_summary *threads;
     size_t thread_count;
 };
@@ -73,6 +106,9 @@ extern const char *const rs_figure_names[RS_FIGURE_COUNT];
 
 /* A rank's time outside MPI. */
 double rs_rank_work_s(const struct rs_rank_summary *rank);
+
+/* NULL without --split. */
+const struct rs_scope *rs_scope_phase(const struct rs_scope *scope, enum rs_phase phase);
 
 void rs_scope_free(struct rs_scope *scope);
 void rs_rank_summary_free(struct rs_rank_summary *rank);

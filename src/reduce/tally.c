@@ -152,6 +152,9 @@ void rs_tally_add_shared(struct rs_tally *tally, const struct rs_columns *column
 {
     const size_t *map = rs_columns_of(columns, record)->shared;
     for (size_t i = 0; i < record->shared_counters.count; i++) {
+        if (shared->core >= 0 &&
+            record->table.counters[record->shared_counters.items[i]].per_socket)
+            continue;
         struct rs_cell cell = cell_of(&shared->counts[i], 0);
         if (!cell.counted)
             cell.lacking_ns = INFINITY;

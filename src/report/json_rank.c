@@ -62,6 +62,6 @@ json_t *rs_rank_json(const struct rs_summary *summary, const struct rs_rank_summ
     json_t *threads = rs_put_array(object, "threads");
     for (size_t i = 0; i < rank->thread_count; i++)
         json_array_append_new(threads, thread_json(summary, &rank->threads[i], i));
-    rs_put_array(object, "regions");
+    rs_put_regions(object, summary, &rank->scope);
     return object;
 }

@@ -54,5 +54,41 @@ json_t *rs_put_scope(json_t *object, const struct rs_summary *summary, const str
         set_value(metrics, estimated, summary->metrics[i].name, scope->metrics[i]);
     if (scope->energy)
         set_energy(object, estimated, scope->energy);
+    json_t *split = rs_scope_phase(scope, RS_PHASE_COMPUTE) ? rs_put_object(object, "split") : NULL;
+    for (size_t phase = 0; split && phase < RS_PHASE_COUNT; phase++)
+        rs_put_scope(rs_put_object(split, rs_phase_names[phase]), summary,
+                     rs_scope_phase(scope, phase));
     return object;
+}
+
+static json_t *put_times(json_t *object, const struct rs_part_times *times)
+{
+    rs_put(object, "calls", rs_json_number(times->calls));
+    rs_put(object, "time_s", rs_json_number(times->time_s));
+    if (!isnan(times->busy_s)) {
+        rs_put(object, "busy_s", rs_json_number(times->busy_s));
+        rs_put(object, "wait_s", rs_json_number(times->wait_s));
+    }
+    return object;
+}
+
+void rs_put_regions(json_t *object, const struct rs_summary *summary, const struct rs_scope *scope)
+{
+    json_t *regions = rs_put_array(object, "regions");
+    for (const struct rs_part *part = scope->parts; part < scope->parts + scope->part_count;
+         part++) {
+        if (part->kind == RS_PART_PHASE)
+            continue;
+        json_t *region = rs_append_object(regions);
+        rs_put_text(region, "name", part->name);
+        rs_put_text(
+            region, "kind",
+            rs_region_kind_names[part->kind == RS_PART_NAMED ? RS_REGION_NAMED : RS_REGION_OPENMP]);
+        rs_put_scope(put_times(region, &part->times), summary, &part->scope);
+        json_t *threads = part->threads ? rs_put_array(region, "threads") : NULL;
+        for (size_t i = 0; i < part->thread_count; i++)
+            json_array_append_new(
+                threads, put_times(json_pack("{sI}", "id", (json_int_t)part->threads[i].id),
+                                   &part->threads[i].times));
+    }
 }

@@ -5,7 +5,9 @@
 
 #include "record/cpu_list.h"
 #include "report/caveats.h"
+#include "report/columns.h"
 #include "report/overview.h"
+#include "report/parts_text.h"
 #include "report/report.h"
 #include "report/spread.h"
 #include "report/topdown.h"
@@ -19,45 +21,11 @@ struct page {
     FILE *out;
 };
 
-static void print_table(const struct page *page, struct rs_table *table, const char *title,
-                        size_t total)
-{
-    const size_t shown = table->row_count;
-    rs_table_print(table, title, page->out);
-    if (shown < total)
-        fprintf(page->out, "  and %zu more; --all shows them\n", total - shown);
-}
-
-static void add_figure(struct rs_table *table, const struct rs_scope *scope, const char *heading,
-                       enum rs_figure figure, struct rs_shown (*show)(double))
-{
-    rs_table_number(table, heading,
-                    rs_mark(show(scope->figures[figure].value), scope->figures[figure]).text);
-}
-
-/* The events behind metrics are many, and stand only in the job's table. */
-static void add_measurements(struct rs_table *table, const struct rs_summary *summary,
-                             const struct rs_scope *scope)
-{
-    const struct rs_strings *asked = &summary->results->manifest.request.events;
-    for (size_t i = 0; i < summary->metric_count; i++) {
-        const struct rs_metric_info *info = &summary->metrics[i];
-        if (!info->parent || !rs_is_topdown(summary, i))
-            rs_table_number(
-                table, info->name,
-                rs_mark(rs_show_metric(info, scope->metrics[i].value), scope->metrics[i]).text);
-    }
-    for (size_t i = 0; i < summary->events.count; i++)
-        if (rs_strings_find(asked, summary->events.items[i]) != RS_NONE)
-            rs_table_number(table, summary->events.items[i],
-                            rs_mark(rs_show_count(scope->counts[i].value), scope->counts[i]).text);
-}
-
 static void add_energy(struct rs_table *table, const struct rs_scope *scope)
 {
     const struct rs_metric_value total = scope->energy[RS_ENERGY_TOTAL];
     rs_table_number(table, "joules", rs_mark(rs_show_number(total.value), total).text);
-    add_figure(table, scope, "watts", RS_POWER_W, rs_show_number);
+    rs_add_figure(table, scope, "watts", RS_POWER_W, rs_show_number);
 }
 
 static void add_cpus(struct rs_table *table, const int32_t *cpus, size_t count)
@@ -76,14 +44,14 @@ static void print_nodes(const struct page *page)
         rs_table_row(&table);
         rs_table_text(&table, "node", node->record->host);
         rs_table_integer(&table, "ranks", (long long)node->rank_count);
-        add_figure(&table, &node->scope, "wall", RS_WALL_S, rs_show_seconds);
-        add_figure(&table, &node->scope, "CPU", RS_CPU_TIME_S, rs_show_seconds);
-        add_figure(&table, &node->scope, "MPI", RS_MPI_SHARE, rs_show_percent);
-        add_figure(&table, &node->scope, "memory", RS_PEAK_MEMORY_BYTES, rs_show_bytes);
+        rs_add_figure(&table, &node->scope, "wall", RS_WALL_S, rs_show_seconds);
+        rs_add_figure(&table, &node->scope, "CPU", RS_CPU_TIME_S, rs_show_seconds);
+        rs_add_figure(&table, &node->scope, "MPI", RS_MPI_SHARE, rs_show_percent);
+        rs_add_figure(&table, &node->scope, "memory", RS_PEAK_MEMORY_BYTES, rs_show_bytes);
         add_energy(&table, &node->scope);
-        add_measurements(&table, summary, &node->scope);
+        rs_add_measurements(&table, summary, &node->scope);
     }
-    print_table(page, &table, "Nodes", summary->node_count);
+    rs_print_cut_table(&table, "Nodes", summary->node_count, page->out);
 }
 
 static void print_places(const struct page *page, bool sockets)
@@ -105,14 +73,14 @@ static void print_places(const struct page *page, bool sockets)
             rs_table_text(&table, "node", node->record->host);
             rs_table_integer(&table, sockets ? "socket" : "core", place->id);
             add_cpus(&table, place->cpus, place->cpu_count);
-            add_figure(&table, &place->scope, "CPU", RS_CPU_TIME_S, rs_show_seconds);
+            rs_add_figure(&table, &place->scope, "CPU", RS_CPU_TIME_S, rs_show_seconds);
             if (sockets)
                 add_energy(&table, &place->scope);
-            add_measurements(&table, summary, &place->scope);
+            rs_add_measurements(&table, summary, &place->scope);
         }
     }
-    print_table(page, &table, sockets ? "Sockets" : "Cores, with the threads that stayed on them",
-                total);
+    rs_print_cut_table(&table, sockets ? "Sockets" : "Cores, with the threads that stayed on them",
+                       total, page->out);
 }
 
 static void print_ranks(const struct page *page)
@@ -124,16 +92,16 @@ static void print_ranks(const struct page *page)
         rs_table_row(&table);
         rs_table_number(&table, "rank", rs_show_rank(summary, rank).text);
         rs_table_text(&table, "node", summary->nodes[rank->node].record->host);
-        add_figure(&table, &rank->scope, "wall", RS_WALL_S, rs_show_seconds);
-        add_figure(&table, &rank->scope, "CPU", RS_CPU_TIME_S, rs_show_seconds);
-        add_figure(&table, &rank->scope, "MPI", RS_MPI_SHARE, rs_show_percent);
-        add_figure(&table, &rank->scope, "memory", RS_PEAK_MEMORY_BYTES, rs_show_bytes);
-        add_figure(&table, &rank->scope, "faults", RS_PAGE_FAULTS, rs_show_count);
-        add_figure(&table, &rank->scope, "switches", RS_CONTEXT_SWITCHES, rs_show_count);
-        add_measurements(&table, summary, &rank->scope);
+        rs_add_figure(&table, &rank->scope, "wall", RS_WALL_S, rs_show_seconds);
+        rs_add_figure(&table, &rank->scope, "CPU", RS_CPU_TIME_S, rs_show_seconds);
+        rs_add_figure(&table, &rank->scope, "MPI", RS_MPI_SHARE, rs_show_percent);
+        rs_add_figure(&table, &rank->scope, "memory", RS_PEAK_MEMORY_BYTES, rs_show_bytes);
+        rs_add_figure(&table, &rank->scope, "faults", RS_PAGE_FAULTS, rs_show_count);
+        rs_add_figure(&table, &rank->scope, "switches", RS_CONTEXT_SWITCHES, rs_show_count);
+        rs_add_measurements(&table, summary, &rank->scope);
     }
-    print_table(page, &table, summary->step_count > 1 ? "Ranks, as STEP.RANK" : "Ranks",
-                summary->rank_count);
+    rs_print_cut_table(&table, summary->step_count > 1 ? "Ranks, as STEP.RANK" : "Ranks",
+                       summary->rank_count, page->out);
 }
 
 static void add_home(struct rs_table *table, const char *heading, int32_t home)
@@ -163,13 +131,13 @@ static void print_threads(const struct page *page)
             add_home(&table, "socket", thread->socket);
             add_home(&table, "core", thread->core);
             add_cpus(&table, thread->cpus, thread->cpu_count);
-            add_figure(&table, &thread->scope, "CPU", RS_CPU_TIME_S, rs_show_seconds);
-            add_figure(&table, &thread->scope, "faults", RS_PAGE_FAULTS, rs_show_count);
-            add_figure(&table, &thread->scope, "switches", RS_CONTEXT_SWITCHES, rs_show_count);
-            add_measurements(&table, summary, &thread->scope);
+            rs_add_figure(&table, &thread->scope, "CPU", RS_CPU_TIME_S, rs_show_seconds);
+            rs_add_figure(&table, &thread->scope, "faults", RS_PAGE_FAULTS, rs_show_count);
+            rs_add_figure(&table, &thread->scope, "switches", RS_CONTEXT_SWITCHES, rs_show_count);
+            rs_add_measurements(&table, summary, &thread->scope);
         }
     }
-    print_table(page, &table, "Threads (-: not seen to stay on one)", total);
+    rs_print_cut_table(&table, "Threads (-: not seen to stay on one)", total, page->out);
 }
 
 static int by_falling_time(const void *left, const void *right)
@@ -200,7 +168,7 @@ static void print_mpi_calls(const struct page *page)
         rs_table_number(&table, "bytes received",
                         rs_show_count((double)calls[i]->bytes_received * per_run).text);
     }
-    print_table(page, &table, "MPI calls, summed over the ranks", mpi->call_count);
+    rs_print_cut_table(&table, "MPI calls, summed over the ranks", mpi->call_count, page->out);
     free(calls);
 }
 
@@ -271,8 +239,10 @@ void rs_report_text(const struct rs_summary *summary, bool all, FILE *out)
     rs_print_warnings(summary, page.most_rows, out);
     for (size_t i = 0; i < summary->node_count && (all || i < MOST_TREES); i++)
         rs_topdown_draw(summary, i, out);
+    rs_print_efficiencies(summary, page.most_rows, out);
     print_metrics(&page);
     print_counts(&page);
+    rs_print_phases(summary, out);
     if (summary->rank_count > 0)
         print_nodes(&page);
     print_places(&page, true);
@@ -282,6 +252,8 @@ void rs_report_text(const struct rs_summary *summary, bool all, FILE *out)
     print_ranks(&page);
     print_threads(&page);
     print_mpi_calls(&page);
+    rs_print_regions(summary, RS_PART_OPENMP, page.most_rows, out);
+    rs_print_regions(summary, RS_PART_NAMED, page.most_rows, out);
     print_runs(&page);
     rs_print_estimates(summary, page.most_rows, out);
     rs_print_missing(summary, page.most_rows, out);

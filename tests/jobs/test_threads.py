@@ -1,8 +1,7 @@
 """Every thread counts for itself. Touching N fresh pages gives N page faults."""
 import pytest
 
-from support import (execute, measure, mpi_program, mpi_tool, mpirun, preloaded, program, reasons,
-                     report, steps, tool)
+from support import execute, measure, mpirun, openmp_program, preloaded, reasons, report, steps
 
 UNIT = 2000
 # A thread's stack and first calls fault a few pages in. The first thread also loads MPI.
@@ -11,13 +10,7 @@ EVENTS = ["page-faults", "papi:perf::PAGE-FAULTS"]
 
 
 def pages(runtime, mpi="openmpi"):
-    if runtime == "libgomp":
-        return mpi_program("jobs/programs/pages.c", "-fopenmp", mpi=mpi)
-    clang = tool("clang", "clang")
-    if execute(clang, "-fopenmp", "-xc", "-", input="int main(){}", status=None).returncode:
-        pytest.skip("the package libomp-dev is not installed")
-    flags = execute(mpi_tool("mpicc"), "--showme").stdout.split()[1:]
-    return program("jobs/programs/pages.c", "-fopenmp", *flags, compiler=clang)
+    return openmp_program("jobs/programs/pages.c", runtime, mpi=mpi)
 
 
 def check_own_pages(rank, event):

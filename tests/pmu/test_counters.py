@@ -5,6 +5,9 @@ TURNS = 1_000_000_000
 # Ten distinct events. QEMU counts the first two; the others open, take a counter, and read 0.
 OVERSIZE = ["instructions:uk", "cycles:uk", *(f"r{code:x}" for code in (3, 4, 5, 0x10, 0x12, 0x13,
                                                                         0x16, 0x17))]
+# Rank 0 computes for a third as long as rank 1, and then spins in MPI. Rank 1 closes its counters'
+# descriptors, after which only reads in user space can succeed.
+WAITER = f"mpi-steps 0:spin={TURNS // 4} 1:spin={3 * TURNS // 4} 1:close=512 barrier"
 
 
 @pytest.fixture(scope="module")
@@ -15,8 +18,11 @@ def reports(vm):
         "native": f"-e INST_RETIRED,CPU_CYCLES,arm_ac57::INST_RETIRED {spin}",
         "repeated": f"-e {','.join(OVERSIZE)} {spin}",
         "multiplexed": f"--multiplex -e {','.join(OVERSIZE)} {spin}",
+        "split": f"--split -- MPIRUN -np 2 {WAITER}",
+        "split_in_user_space": ("sysctl -w kernel.perf_user_access=1;",
+                                f"--split -- MPIRUN -np 2 {WAITER}"),
         "killed": ("!", f"{spin} raise=9"),
-        "forbidden": ("sysctl -w kernel.perf_event_paranoid=3; chroot --userspec=nobody --skip-chdir /",
+        "forbidden": ("sysctl -w kernel.perf_event_paranoid=3; /usr/sbin/chroot --userspec=nobody --skip-chdir /",
                       "-- steps burn=50"),
     })
 
@@ -57,6 +63,20 @@ def test_an_oversize_request_counts_the_same_repeated_and_multiplexed(reports):
         assert 0.2 < multiplexed["job"]["coverage"][event] < 0.9
         assert "multiplexing" in multiplexed["job"]["estimated"][event]
     assert "coverage" in multiplexed["text"]
+
+
+@pytest.mark.parametrize("name", ["split", "split_in_user_space"])
+def test_split_gives_a_loops_instructions_while_the_other_rank_makes_it_wait(reports, name):
+    split = reports[name]["ranks"][0]["split"]
+    assert split["compute"]["counts"]["instructions"] == pytest.approx(TURNS / 2, rel=0.01)
+    assert split["compute"]["metrics"]["cpi"] == pytest.approx(2, rel=0.01)
+    assert split["mpi"]["counts"]["instructions"] > 0.02 * TURNS / 2, "it would spoil the 1%"
+
+
+def test_split_reads_in_user_space_where_the_kernel_allows(reports):
+    by_call, direct = (reports[name]["ranks"][1]["split"]["compute"]["counts"]["instructions"]
+                       for name in ["split", "split_in_user_space"])
+    assert by_call is None and direct == pytest.approx(3 * TURNS / 2, rel=0.01)
 
 
 def test_a_killed_program_keeps_its_counts(reports):

@@ -1,7 +1,8 @@
 /* symbols.h - finds the function that a call would have reached without the probe.
  *
- * The wrappers carry a hidden symbol version (wrappers/mpi.map): the loader binds calls to them,
- * but dlsym and the linker never see them, so a program that looks for MPI finds only the truth. */
+ * The wrappers carry a hidden symbol version (src/probe/exports.map): the loader binds calls to
+ * them, but dlsym and the linker never see them, so a program that looks for MPI finds only the
+ * truth. */
 #ifndef RS_MPI_SYMBOLS_H
 #define RS_MPI_SYMBOLS_H
 #include <stdbool.h>

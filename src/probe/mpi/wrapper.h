@@ -15,14 +15,8 @@
 #pragma GCC visibility push(hidden)
 
 /* Exports `function` as `name`, in the hidden version that symbols.h explains. */
-#if __has_attribute(symver)
 #define RS_MPI_WRAPPER(name, function, parameters) \
-    RS_EXPORT __attribute__((symver(#name "@RANKSTAT_MPI"))) int function parameters;
-#else
-#define RS_MPI_WRAPPER(name, function, parameters) \
-    RS_EXPORT int function parameters;             \
-    __asm__(".symver " #function ", " #name "@RANKSTAT_MPI");
-#endif
+    RS_HIDDEN_EXPORT(name, "RANKSTAT_MPI", int, function, parameters)
 
 #define RS_MPI_INLINE static inline __attribute__((always_inline))
 /* Where the wrapper's caller stands on the stack. */

@@ -5,6 +5,7 @@
  *   calls=N      calls target_K, for K from 0 to 8, (K + 1) x N times
  *   threads=N    N threads, one after another, that touch 10 pages each
  *   fork=PAGES   a child that touches them
+ *   close=FD     every descriptor from FD on
  *   system=TEXT  exec (the remaining steps run in a new image)  create=FILE */
 #include <pthread.h>
 #include <sched.h>
@@ -58,6 +59,12 @@ static void touch_in_child(long pages)
     wait(NULL);
 }
 
+static void close_from(long first)
+{
+    for (long fd = first; fd < 1024; fd++)
+        close((int)fd);
+}
+
 static void pin(long cpu)
 {
     cpu_set_t only;
@@ -92,6 +99,8 @@ static void take(const char *step)
         run_threads(value);
     else if (is(step, "fork"))
         touch_in_child(value);
+    else if (is(step, "close"))
+        close_from(value);
     else if (is(step, "exit"))
         exit((int)value);
     else if (is(step, "raise"))

@@ -1,0 +1,142 @@
+#include "agent/symbols.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config.h"
+#include "util/memory.h"
+#include "util/name_index.h"
+
+static struct rs_name_index places;
+static struct rs_strings names; /* one per place */
+
+#ifdef HAVE_LIBDW
+#include <elfutils/libdwfl.h>
+#include <sys/stat.h>
+
+static struct object {
+    char *file;
+    Dwfl *session;
+    Dwfl_Module *module; /* NULL if the file cannot be read */
+} * objects;
+static size_t object_count;
+
+static Dwfl_Module *module_of(const char *file)
+{
+    static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo,
+                                              .section_address = dwfl_offline_section_address };
+    for (size_t i = 0; i < object_count; i++)
+        if (strcmp(objects[i].file, file) == 0)
+            return objects[i].module;
+    unsetenv("DEBUGINFOD_URLS"); /* the job's end must not wait for a download */
+    struct object *object = RS_PUSH(objects, object_count);
+    struct stat status;
+    object->file = rs_strdup(file);
+    object->session =
+        stat(file, &status) == 0 && S_ISREG(status.st_mode) ? dwfl_begin(&callbacks) : NULL;
+    if (object->session) {
+        object->module = dwfl_report_elf(object->session, file, file, -1, 0, true);
+        dwfl_report_end(object->session, NULL, NULL);
+    }
+    return object->module;
+}
+
+/* Without the compiler's suffixes, such as "._omp_fn.0", and without C++'s parameters. */
+static char *readable(const char *symbol)
+{
+    char *plain = rs_format("%.*s", (int)strcspn(symbol + 1, ".") + 1, symbol);
+    void *library = rs_starts_with(plain, "_Z") ? dlopen("libstdc++.so.6", RTLD_LAZY) : NULL;
+    char *(*demangle)(const char *, char *, size_t *, int *) =
+        library ? dlsym(library, "__cxa_demangle") : NULL;
+    char *demangled = demangle ? demangle(plain, NULL, NULL, NULL) : NULL;
+    if (!demangled)
+        return plain;
+    free(plain);
+    char *cut = strrchr(demangled, ')');
+    for (int depth = 0; cut && cut > demangled && (depth += (*cut == ')') - (*cut == '(')) > 0;)
+        cut--;
+    if (cut && cut > demangled)
+        *cut = '\0';
+    return demangled;
+}
+
+/* Not dwfl_module_getsrc, which needs an index that clang does not write. */
+static Dwarf_Line *position_of(Dwfl_Module *module, uint64_t address)
+{
+    Dwarf_Addr bias;
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(module, unit, &bias));)
+        if (dwarf_haspc(unit, address - bias) > 0)
+            return dwarf_getsrc_die(unit, address - bias);
+    return NULL;
+}
+
+/* NULL if no symbol covers the address. */
+static char *describe(Dwfl_Module *module, uint64_t address)
+{
+    GElf_Off offset;
+    GElf_Sym symbol;
+    const char *name =
+        address ? dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL) : NULL;
+    if (!name || !*name || offset >= symbol.st_size)
+        return NULL;
+    int line = 0;
+    Dwarf_Line *position = position_of(module, address);
+    const char *source =
+        position && dwarf_lineno(position, &line) == 0 ? dwarf_linesrc(position, NULL, NULL) : NULL;
+    const char *outlined = strstr(name, "._omp_fn.");
+    char *function = readable(name);
+    char *text = source && line > 0 ? rs_format("%s (%s:%d)", function, basename(source), line)
+                 : outlined         ? rs_format("%s%s", function, outlined)
+                                    : rs_format("%s+0x%" PRIx64, function, (uint64_t)offset);
+    free(function);
+    return text;
+}
+
+static char *from_symbols(const char *file, uint64_t body, uint64_t site)
+{
+    Dwfl_Module *module = module_of(file);
+    char *name = module ? describe(module, body) : NULL;
+    /* A stripped library keeps no name for the body, but may for the function that it came from. */
+    return module && !name && site ? describe(module, site - 1) : name;
+}
+
+static void close_objects(void)
+{
+    for (; object_count > 0; object_count--) {
+        dwfl_end(objects[object_count - 1].session);
+        free(objects[object_count - 1].file);
+    }
+}
+#else
+static char *from_symbols(const char *file, uint64_t body, uint64_t site)
+{
+    (void)file, (void)body, (void)site;
+    return NULL;
+}
+
+static void close_objects(void)
+{
+}
+#endif
+
+const char *rs_region_name(const char *file, uint64_t body, uint64_t site)
+{
+    char *place = rs_format("%" PRIx64 " %s", body ? body : site, file);
+    const size_t index = rs_name_index_intern(&places, place);
+    free(place);
+    if (index == names.count) {
+        char *name = from_symbols(file, body, site);
+        *RS_PUSH(names.items, names.count) =
+            name ? name : rs_format("%s+0x%" PRIx64, basename(file), body ? body : site);
+    }
+    return names.items[index];
+}
+
+void rs_forget_symbols(void)
+{
+    close_objects();
+    rs_strings_free(&names);
+    rs_name_index_free(&places);
+}

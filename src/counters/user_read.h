@@ -1,0 +1,18 @@
+/* user_read.h - a thread reads its own counter, with no system call where the kernel allows. */
+#ifndef RS_USER_READ_H
+#define RS_USER_READ_H
+#include "counters/perf.h"
+
+struct rs_own_counter {
+    int fd;
+    const volatile struct perf_event_mmap_page *page; /* NULL: always by system call */
+};
+
+/* Asks for what the event needs, before it is opened, to be readable in user space. */
+void rs_allow_user_read(struct rs_perf_event *event);
+/* Takes over `fd`. */
+struct rs_own_counter rs_own_counter_open(int fd, const struct rs_perf_event *event);
+/* The raw count, not scaled for multiplexing. */
+bool rs_own_counter_read(const struct rs_own_counter *counter, uint64_t *value);
+void rs_own_counter_close(const struct rs_own_counter *counter);
+#endif

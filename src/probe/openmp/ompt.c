@@ -1,0 +1,108 @@
+/* ompt.c - parallel regions under LLVM's and Intel's runtimes, through the OpenMP tools interface.
+ * The few types and numbers below are fixed by the OpenMP 5 specification. */
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "probe/identity.h"
+#include "probe/openmp/team.h"
+
+enum { PARALLEL_BEGIN = 3, PARALLEL_END = 4, TASK_SCHEDULE = 6, IMPLICIT_TASK = 7, SYNC_WAIT = 16 };
+enum { SCOPE_BEGIN = 1, INITIAL_TASK = 1, LEAGUE = 0x40000000 };
+
+typedef void callback(void);
+typedef callback *lookup(const char *name);
+
+struct tool {
+    int (*initialize)(lookup *find, int initial_device, uint64_t *tool_data);
+    void (*finalize)(uint64_t *tool_data);
+    uint64_t tool_data;
+};
+
+/* A task's data says whether it is waiting. */
+enum { RUNNING, WAITING };
+
+static RS_THREAD_LOCAL uint64_t forked_at[RS_MAX_NESTING];
+static RS_THREAD_LOCAL uint32_t forks;
+
+static void parallel_begin(const uint64_t *task, const void *frame, uint64_t *parallel,
+                           unsigned requested, int flags, const void *site)
+{
+    (void)task, (void)frame, (void)requested;
+    *parallel = (uintptr_t)site;
+    if (!(flags & LEAGUE))
+        forked_at[forks++ % RS_MAX_NESTING] = rs_team_fork();
+}
+
+static void parallel_end(const uint64_t *parallel, const uint64_t *task, int flags,
+                         const void *site)
+{
+    (void)parallel, (void)task, (void)site;
+    if (!(flags & LEAGUE))
+        rs_team_join(forked_at[--forks % RS_MAX_NESTING]);
+}
+
+static void implicit_task(int endpoint, const uint64_t *parallel, uint64_t *task, unsigned size,
+                          unsigned index, int flags)
+{
+    (void)index;
+    if (flags & INITIAL_TASK)
+        return;
+    if (endpoint == SCOPE_BEGIN) {
+        *task = RUNNING;
+        rs_team_enter(0, parallel ? *parallel : 0, size);
+    } else {
+        rs_team_leave();
+    }
+}
+
+static void sync_wait(int kind, int endpoint, const uint64_t *parallel, uint64_t *task,
+                      const void *site)
+{
+    (void)kind, (void)site;
+    if (task)
+        *task = endpoint == SCOPE_BEGIN ? WAITING : RUNNING;
+    /* The closing barrier ends with no region, and for a worker only when the next one starts. */
+    if (endpoint == SCOPE_BEGIN || parallel)
+        rs_team_switch(endpoint == SCOPE_BEGIN ? RS_PHASE_OPENMP_WAIT : RS_PHASE_COMPUTE);
+}
+
+static void task_schedule(const uint64_t *prior, int status, const uint64_t *next)
+{
+    (void)prior, (void)status;
+    if (next)
+        rs_team_switch(*next == WAITING ? RS_PHASE_OPENMP_WAIT : RS_PHASE_COMPUTE);
+}
+
+static int initialize(lookup *find, int initial_device, uint64_t *tool_data)
+{
+    int (*set)(int, callback *) = (int (*)(int, callback *))find("ompt_set_callback");
+    (void)initial_device;
+    *tool_data = 0;
+    if (!set)
+        return false;
+    set(PARALLEL_BEGIN, (callback *)parallel_begin);
+    set(PARALLEL_END, (callback *)parallel_end);
+    set(IMPLICIT_TASK, (callback *)implicit_task);
+    set(SYNC_WAIT, (callback *)sync_wait);
+    set(TASK_SCHEDULE, (callback *)task_schedule);
+    return true;
+}
+
+static void finalize(uint64_t *tool_data)
+{
+    *tool_data = 0;
+}
+
+struct tool *ompt_start_tool(unsigned version, const char *runtime);
+
+/* A runtime takes one tool, and the user's own comes first. */
+RS_EXPORT struct tool *ompt_start_tool(unsigned version, const char *runtime)
+{
+    static struct tool own = { initialize, finalize, 0 };
+    __typeof__(ompt_start_tool) *next = dlsym(RTLD_NEXT, "ompt_start_tool");
+    struct tool *other = next ? next(version, runtime) : NULL;
+    dlerror();
+    if (other || getenv("OMP_TOOL_LIBRARIES") || !rs_probe_is_wanted())
+        return other;
+    return &own;
+}

@@ -1,0 +1,85 @@
+#include "probe/openmp/team.h"
+
+#include "probe/activity/account.h"
+
+/* Whether the leader's MPI is between MPI_Init and MPI_Finalize, for its team to see. */
+static _Atomic bool in_window;
+
+uint64_t rs_team_fork(void)
+{
+    struct rs_thread_row *row = rs_row ? rs_row : rs_probe_adopt_thread();
+    if (!row)
+        return 0;
+    const bool now_in_window = row->mpi.started_at != 0 && row->mpi.finalized_at == 0;
+    if (row->activity.open[RS_REGION_OPENMP].depth == 0 && in_window != now_in_window)
+        in_window = now_in_window;
+    const uint64_t now = rs_account_settle(row, false);
+    row->activity.phase = RS_PHASE_OPENMP_WAIT;
+    row->activity.body_done = false;
+    return now;
+}
+
+void rs_team_enter(uintptr_t body, uintptr_t site, uint32_t size)
+{
+    struct rs_thread_row *row = rs_row ? rs_row : rs_probe_adopt_thread();
+    if (!row)
+        return;
+    struct rs_activity_tally *tally = &row->activity;
+    struct rs_open_regions *open = &tally->open[RS_REGION_OPENMP];
+    const uint16_t region = rs_openmp_region(tally, body, site, size);
+    /* A worker's last region stays open until now, for the tasks that it ran at the barrier. */
+    rs_account_switch(row, RS_PHASE_COMPUTE);
+    open->depth -= tally->body_done && open->depth > 0;
+    tally->body_done = false;
+    rs_account_note_mpi(row);
+    if (open->depth == 0)
+        tally->in_window = atomic_load_explicit(&in_window, memory_order_relaxed);
+    rs_region_open(tally, RS_REGION_OPENMP, region);
+}
+
+void rs_team_leave(void)
+{
+    if (!rs_row)
+        return;
+    rs_team_switch(RS_PHASE_OPENMP_WAIT);
+    rs_row->activity.body_done = true;
+}
+
+void rs_team_join(uint64_t forked_at)
+{
+    struct rs_thread_row *row = rs_row;
+    if (!row)
+        return;
+    struct rs_activity_tally *tally = &row->activity;
+    struct rs_open_regions *open = &tally->open[RS_REGION_OPENMP];
+    const uint64_t ticks = rs_account_settle(row, false) - forked_at;
+    /* Neither holds if measuring began within the region. */
+    const bool timed = forked_at != 0 && tally->body_done && open->depth > 0;
+    tally->phase = RS_PHASE_COMPUTE;
+    tally->body_done = false;
+    if (!timed)
+        return;
+    if (--open->depth < RS_MAX_NESTING) {
+        tally->regions[open->regions[open->depth]].led_calls++;
+        tally->regions[open->regions[open->depth]].led_ticks += ticks;
+    }
+    if (open->depth == 0)
+        tally->openmp[tally->in_window].led_ticks += ticks;
+}
+
+struct rs_team_state rs_team_switch(enum rs_phase phase)
+{
+    struct rs_thread_row *row = rs_row;
+    if (!row)
+        return (struct rs_team_state){ 0 };
+    const struct rs_team_state before = { rs_account_switch(row, phase), row->activity.body_done };
+    rs_account_note_mpi(row);
+    return before;
+}
+
+void rs_team_resume(struct rs_team_state state)
+{
+    rs_team_switch(state.phase);
+    if (rs_row)
+        rs_row->activity.body_done = state.body_done;
+}

@@ -1,0 +1,49 @@
+/* activity.h - what one thread's time and counts went to: phases, and regions. */
+#ifndef RS_ACTIVITY_H
+#define RS_ACTIVITY_H
+#include "probe/activity/tally.h"
+#include "record/stored.h"
+
+/* Counts here are raw shares of the thread's own, one per thread counter of the record, and this
+ * where a counter could not be shared out. */
+#define RS_NOT_SHARED_OUT INT64_C(-1)
+
+struct rs_region_record {
+    enum rs_region_kind kind;
+    char *name;
+    uint64_t team; /* RS_REGION_OPENMP: the number of threads in these calls */
+    uint64_t calls, busy_ns;
+    uint64_t led_calls, led_ns; /* from fork to join, of the calls that this thread started */
+    int64_t *counts;            /* or NULL */
+};
+
+/* Owns all that it points to. Empty when zeroed. */
+struct rs_activity {
+    /* Over outermost parallel regions. [1]: between MPI_Init and MPI_Finalize; [0]: the others. */
+    struct rs_openmp_times {
+        uint64_t busy_ns, led_ns, mpi_ns;
+    } openmp[2];
+    /* With --split: those of MPI, then those of OpenMP waiting. The rest is compute. Else NULL. */
+    int64_t *waiting_counts;
+    uint64_t unmatched_ends;
+    struct rs_region_record *regions;
+    size_t region_count;
+};
+
+enum { RS_WAITING_PHASES = RS_PHASE_COUNT - 1 };
+
+extern const char *const rs_region_kind_names[RS_REGION_KINDS];
+extern const char *const rs_phase_names[RS_PHASE_COUNT];
+
+/* Adds all but the regions. */
+void rs_activity_add_totals(struct rs_activity *sum, const struct rs_activity *part,
+                            size_t columns);
+struct rs_activity rs_activity_copy(const struct rs_activity *activity, size_t columns);
+void rs_activity_free(struct rs_activity *activity);
+
+/* A rank's threads share one list of the regions' names. */
+void rs_activity_store(json_t *thread, const struct rs_activity *activity, size_t columns,
+                       struct rs_strings *names);
+void rs_activity_load(struct rs_fields thread, struct rs_activity *activity, size_t columns,
+                      const struct rs_strings *names);
+#endif

@@ -1,0 +1,172 @@
+/* teams MODE MS: OpenMP work of known shape, in sleeps of MS, so that a busy machine barely changes
+ * it. Built with -DWITH_MPI it runs between MPI_Init and MPI_Finalize; with -DAS_PLUGIN it has no
+ * main. */
+#include <omp.h>
+#include <stdio.h>
+#include <string.h>
+#ifdef WITH_MPI
+#include <mpi.h>
+#endif
+
+#include "workload.h"
+
+static long unit;
+static int rank;
+
+/* Thread t works t + 1 units, and touches 1000 x (t + 1) pages. */
+__attribute__((noinline)) void uneven(void)
+{
+#pragma omp parallel num_threads(2) /* UNEVEN */
+    {
+        sleep_ms(unit * (omp_get_thread_num() + 1));
+        touch_pages(1000L * (omp_get_thread_num() + 1));
+    }
+    __asm__ volatile(""); /* no tail call, which would hide the place */
+}
+
+/* Each thread works 1 unit and waits 1, on either side of a barrier. */
+static void in_turns(void)
+{
+#pragma omp parallel num_threads(2)
+    for (int turn = 0; turn < 2; turn++) {
+        if (omp_get_thread_num() == turn)
+            sleep_ms(unit);
+#pragma omp barrier
+    }
+}
+
+/* 8 units, which the threads take on at the barrier. */
+static void tasks(void)
+{
+#pragma omp parallel num_threads(2)
+#pragma omp single nowait
+    for (int i = 0; i < 8; i++) {
+#pragma omp task
+        sleep_ms(unit);
+    }
+}
+
+static void resized(void)
+{
+    for (int threads = 1; threads <= 3; threads++) {
+#pragma omp parallel num_threads(threads)
+        sleep_ms(omp_get_thread_num() == 0 ? unit : 0);
+    }
+}
+
+static void nested(void)
+{
+    omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(2)
+    {
+        sleep_ms(1);
+#pragma omp parallel num_threads(2)
+        sleep_ms(unit);
+        sleep_ms(1);
+    }
+}
+
+/* Prints sums that any lost or doubled piece of work would change. */
+static void constructs(void)
+{
+    long sums[7] = { 0 }, reduced = 0;
+#define ADD(k, value) __atomic_fetch_add(&sums[k], value, __ATOMIC_RELAXED)
+#pragma omp parallel for schedule(dynamic, 3) num_threads(2)
+    for (long i = 0; i < 100; i++)
+        ADD(0, i);
+#pragma omp parallel for schedule(monotonic : guided) num_threads(2)
+    for (long i = 0; i < 100; i++)
+        ADD(1, i);
+#pragma omp parallel for schedule(runtime) num_threads(2)
+    for (long i = 0; i < 100; i++)
+        ADD(2, i);
+#pragma omp parallel sections num_threads(2)
+    {
+#pragma omp section
+        ADD(3, 4000);
+#pragma omp section
+        ADD(3, 950);
+    }
+#pragma omp parallel num_threads(2)
+    {
+        long half;
+#pragma omp single copyprivate(half)
+        half = 2475;
+        ADD(4, half);
+#pragma omp single
+#pragma omp taskloop grainsize(7)
+        for (long i = 0; i < 100; i++)
+            ADD(5, i);
+#pragma omp for schedule(dynamic)
+        for (long i = 0; i < 100; i++)
+            ADD(6, i);
+    }
+#pragma omp parallel reduction(task, + : reduced) num_threads(2)
+#pragma omp single
+    for (long i = 0; i < 100; i++) {
+#pragma omp task in_reduction(+ : reduced)
+        reduced += i;
+    }
+    for (int k = 0; k < 7; k++)
+        printf("%ld ", sums[k]);
+    printf("%ld\n", reduced);
+}
+
+#ifdef WITH_MPI
+/* Rank r works 2 units alone, then 2r + 1 and 2r + 3 on its two threads. */
+static void hybrid(void)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+    sleep_ms(2 * unit);
+#pragma omp parallel num_threads(2)
+    sleep_ms(unit * (2 * rank + 2 * omp_get_thread_num() + 1));
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* Rank 1 works 4 units on both threads. Rank 0 waits for it from within a region. */
+static void mpi_inside(void)
+{
+#pragma omp parallel num_threads(2)
+    {
+        sleep_ms(4 * unit * rank);
+#pragma omp master
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+#endif
+
+void run(const char *mode, long ms)
+{
+    unit = ms;
+    for (int i = 0; strcmp(mode, "uneven") == 0 && i < 3; i++)
+        uneven();
+    const struct {
+        const char *name;
+        void (*function)(void);
+    } modes[] = {
+        { "in_turns", in_turns }, { "tasks", tasks },           { "resized", resized },
+        { "nested", nested },     { "constructs", constructs },
+#ifdef WITH_MPI
+        { "hybrid", hybrid },     { "mpi_inside", mpi_inside },
+#endif
+    };
+    for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
+        if (strcmp(mode, modes[i].name) == 0)
+            modes[i].function();
+}
+
+#ifndef AS_PLUGIN
+int main(int argc, char **argv)
+{
+#ifdef WITH_MPI
+    int provided;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+#endif
+    run(argv[1], number(argv[2]));
+#ifdef WITH_MPI
+    MPI_Finalize();
+#endif
+    return 0;
+}
+#endif

@@ -1,0 +1,186 @@
+"""Parallel regions, efficiencies and --split, on programs whose shape is known: see teams.c."""
+import pytest
+
+from support import (PROBE, TESTS, execute, measure, mpirun, openmp_program, program,
+                     rankstat, reasons, report, steps, tool)
+
+SOURCE = "jobs/programs/teams.c"
+RUNTIMES = ["libgomp", "libomp", "gcc+libomp"]
+MS = 150
+QUIET = {"OMP_WAIT_POLICY": "passive"}
+
+
+def units(count):
+    """Sleeps overrun on a busy machine, but not by half a unit."""
+    return pytest.approx(count * MS / 1000, abs=0.5 * MS / 1000)
+
+
+def regions(runtime, mode, *flags, ms=MS, options=()):
+    found = measure(openmp_program(SOURCE, runtime, *flags), mode, ms, env=QUIET, options=options)
+    return found["ranks"][0]["regions"]
+
+
+def busy_and_waiting(region):
+    return [(thread["busy_s"], thread["wait_s"]) for thread in region["threads"]]
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_each_threads_calls_busy_time_and_wait_under_the_regions_name(runtime):
+    (region,) = regions(runtime, "uneven")
+    lines = (TESTS / SOURCE).read_text().splitlines()
+    line = 1 + next(number for number, text in enumerate(lines) if "UNEVEN" in text)
+    # libomp tells only of the call that starts a region, which GCC credits to the line before.
+    line -= runtime == "gcc+libomp"
+    assert (region["name"], region["kind"]) == (f"uneven (teams.c:{line})", "openmp")
+    assert (region["calls"], region["time_s"]) == (3, units(6))
+    assert [(thread["id"], thread["calls"]) for thread in region["threads"]] == [(0, 3), (1, 3)]
+    assert busy_and_waiting(region) == [(units(3), units(3)), (units(6), units(0))]
+    assert region["name"] in rankstat("report", "out").stdout
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_waiting_at_an_inner_barrier_is_not_busy_time(runtime):
+    (region,) = regions(runtime, "in_turns")
+    assert busy_and_waiting(region) == [(units(1), units(1))] * 2
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_tasks_that_run_at_a_barrier_are_busy_time(runtime):
+    (region,) = regions(runtime, "tasks")
+    assert region["busy_s"] == units(8)
+    assert region["busy_s"] + region["wait_s"] == pytest.approx(2 * region["time_s"], rel=0.01)
+
+
+@pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
+def test_a_thread_waits_only_in_the_calls_that_it_is_part_of(runtime):
+    (region,) = regions(runtime, "resized", "-O1")
+    assert [(t["calls"], t["wait_s"]) for t in region["threads"]] == [
+        (3, units(0)), (2, units(2)), (1, units(1))]
+
+
+@pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
+def test_nested_regions_are_timed_but_give_no_efficiency(runtime):
+    found = regions(runtime, "nested")
+    assert sorted((r["calls"], round(r["busy_s"] * 1000 / MS)) for r in found) == [(1, 2), (2, 4)]
+    assert report()["job"]["metrics"]["parallel_efficiency"] is None
+    assert "nested" in reasons(report(), "parallel_efficiency")[0]
+
+
+@pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
+def test_every_construct_computes_what_it_does_unmeasured(runtime):
+    done = rankstat("run", "-o", "out", "--", openmp_program(SOURCE, runtime), "constructs", 0,
+                    env=QUIET)
+    assert done.stdout.split() == ["4950"] * 8
+    assert [region["calls"] for region in report()["ranks"][0]["regions"]] == [1] * 6
+
+
+def test_a_runtime_that_only_a_plugin_sees_is_found():
+    plugin = openmp_program(SOURCE, "libgomp", "-DAS_PLUGIN", "-shared", "-fPIC")
+    script = f"import ctypes; ctypes.CDLL('{plugin}').run(b'in_turns', ctypes.c_long({MS}))"
+    (region,) = measure(tool("python3", "python3"), "-c", script, env=QUIET)["ranks"][0]["regions"]
+    assert busy_and_waiting(region) == [(units(1), units(1))] * 2
+
+
+@pytest.mark.parametrize("flag, name", [("-g0", "uneven._omp_fn.0"), ("-s", "teams+0x")])
+def test_with_less_debug_information_the_name_is_what_is_left(flag, name):
+    assert regions("libgomp", "uneven", flag, ms=1)[0]["name"].startswith(name)
+
+
+def test_the_wrappers_carry_libgomps_own_versions():
+    def versions(library):
+        rows = [line.split() for line in execute("objdump", "-T", library).stdout.splitlines()]
+        return {(row[-1], row[-2].strip("()")) for row in rows
+                if ".text" in row and row[-1].startswith("GOMP_")}
+
+    wrapped = versions(PROBE)
+    libgomp = execute("gcc", "-print-file-name=libgomp.so").stdout.strip()
+    assert len(wrapped) == 23 and wrapped <= versions(libgomp)
+
+
+def efficiencies(scope):
+    return [scope["metrics"].get(name) for name in (
+        "parallel_efficiency", "load_balance", "communication_efficiency", "openmp_serial",
+        "openmp_imbalance")]
+
+
+@pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
+def test_a_hybrid_imbalance_gives_the_efficiencies_that_arithmetic_predicts(runtime):
+    found = measure(*mpirun(2), openmp_program(SOURCE, runtime, "-DWITH_MPI", mpi="openmpi"),
+                    "hybrid", MS, env=QUIET)
+    # 4 threads for 7 units. The ranks are outside MPI for 5 and 7. Work: 2+1+3 and 2+3+5.
+    expected = pytest.approx([16 / 28, 6 / 7, 1, 4 / 28, 4 / 28], abs=0.04)
+    assert efficiencies(found["job"]) == expected and efficiencies(found["nodes"][0]) == expected
+
+
+def test_waiting_in_mpi_from_within_a_region_is_not_useful_work():
+    found = measure(*mpirun(2), openmp_program(SOURCE, "libgomp", "-DWITH_MPI", mpi="openmpi"),
+                    "mpi_inside", MS, env=QUIET)
+    assert efficiencies(found["job"]) == pytest.approx([8 / 16, 1 / 2, 1, 0, 4 / 16], abs=0.04)
+
+
+def test_ranks_that_take_turns_are_balanced_but_lose_half_to_communication():
+    found = measure(*mpirun(2), steps("openmpi"), "0:sleep=500", "barrier", "1:sleep=500", "barrier")
+    assert efficiencies(found["job"])[:3] == pytest.approx([0.5, 1, 0.5], abs=0.04)
+    assert "openmp_serial" not in found["job"]["metrics"]
+
+
+@pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
+def test_split_gives_a_region_its_own_counts(runtime):
+    (region,) = regions(runtime, "uneven", ms=1, options=["--split", "-e", "page-faults"])
+    assert 9000 <= region["counts"]["page-faults"] <= 9030
+
+
+def test_without_split_a_regions_counts_are_null():
+    (region,) = regions("libgomp", "uneven", ms=1, options=["-e", "page-faults"])
+    assert region["counts"]["page-faults"] is None and "split" not in report()["job"]
+
+
+@pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
+def test_split_sends_spinning_at_a_barrier_to_its_own_phase(runtime):
+    found = measure(openmp_program(SOURCE, runtime), "uneven", 100,
+                    options=["--split", "-e", "task-clock"],
+                    env={"OMP_WAIT_POLICY": "active", "GOMP_SPINCOUNT": "infinite"})
+    main = found["ranks"][0]["threads"][0]
+    split = {phase: part["counts"]["task-clock"] for phase, part in main["split"].items()}
+    assert sum(split.values()) == main["counts"]["task-clock"]
+    assert split["mpi"] == 0 and split["openmp_wait"] > split["compute"] > 0
+
+
+@pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
+def test_split_keeps_mpis_own_faults_out_of_compute(mpi):
+    options = ["--split", "-e", "page-faults,papi:perf::PAGE-FAULTS"]
+    found = measure(*mpirun(2, mpi), steps(mpi), "touch=20000", "barrier", options=options)
+    split = {phase: part["counts"] for phase, part in found["job"]["split"].items()}
+    assert 40000 <= split["compute"]["page-faults"] <= 40300
+    assert split["mpi"]["page-faults"] > 300
+    assert sum(c["page-faults"] for c in split.values()) == found["job"]["counts"]["page-faults"]
+    assert split["compute"]["papi:perf::PAGE-FAULTS"] is None
+
+
+def named():
+    return program("jobs/programs/named.c", f"-I{PROBE.parents[1]}/include", str(PROBE),
+                   f"-Wl,-rpath,{PROBE.parent}")
+
+
+def test_named_regions_nest_and_count_over_threads():
+    found = measure(named(), options=["-e", "page-faults"])
+    outer, inner = found["ranks"][0]["regions"]
+    assert [(r["name"], r["kind"], r["calls"]) for r in (outer, inner)] == [
+        ("outer", "named", 20), ("inner", "named", 20)]
+    assert 6000 <= outer["counts"]["page-faults"] <= 6020
+    assert 4000 <= inner["counts"]["page-faults"] <= 4020
+    assert outer["time_s"] > inner["time_s"] > 0 and found["warnings"] == []
+
+
+def test_an_unmatched_end_is_a_warning():
+    assert "not open" in measure(named(), "unmatched")["warnings"][0]
+
+
+def test_regions_past_the_limit_are_summed_in_a_labelled_row():
+    found = measure(named(), "many")["ranks"][0]["regions"]
+    assert sum(region["calls"] for region in found) == 3040
+    assert "past the limit" in found[-1]["name"] and len(found) == 1023
+
+
+def test_unmeasured_named_regions_do_nothing(tmp_path):
+    assert execute(named(), "unmatched").stderr == "" and list(tmp_path.iterdir()) == []
