@@ -16,6 +16,10 @@
 #define SHORTEST_CHECKPOINT_NS RS_NS_PER_S
 #define LONGEST_CHECKPOINT_NS (30 * RS_NS_PER_S)
 
+#define SHORTEST_SETTING_S 0.01
+#define LONGEST_IDLE_S 600
+#define LONGEST_INTERVAL_S 86400
+
 __attribute__((format(printf, 2, 3))) static void tell_user(struct rs_node *node,
                                                             const char *format, ...)
 {
@@ -36,19 +40,20 @@ void rs_node_start(struct rs_node *node)
 
 static void restart_span(struct rs_node *node)
 {
-    node->span_start_ns = rs_now_ns();
-    node->record.start_unix_ns = rs_clock_ns(CLOCK_REALTIME);
-    rs_energy_restart(node->meter);
+    rs_sensing_restart(&node->sensing);
     rs_uncore_restart(&node->uncore);
+    node->record.start_unix_ns = rs_clock_ns(CLOCK_REALTIME);
+    rs_tracing_restart(&node->tracing);
 }
 
-static void read_sensors(struct rs_node *node)
+static void read_sensors(struct rs_node *node, bool final)
 {
     rs_record_clear_sensors(&node->record);
-    rs_energy_sample(node->meter);
-    rs_energy_record(node->meter, &node->record);
+    rs_sensing_sample(&node->sensing);
+    rs_sensing_record(&node->sensing, &node->record);
     rs_uncore_read(&node->uncore, &node->record);
-    node->record.wall_ns = rs_now_ns() - node->span_start_ns;
+    if (final)
+        rs_tracing_add_point(&node->tracing);
 }
 
 /* Once it has ranks, a node's part in the job ends with them, whatever script goes on. */
@@ -60,8 +65,8 @@ static bool is_final(const struct rs_census *census)
 static bool write_record(struct rs_node *node, bool final, struct rs_error *err)
 {
     struct rs_record *record = &node->record;
+    read_sensors(node, final);
     rs_census_sample(&node->census, true);
-    read_sensors(node);
     record->final = node->was_final = final;
 #if defined(__x86_64__)
     record->tsc_hz = (uint64_t)((double)RS_NS_PER_S / rs_census_ns_per_tick(&node->census));
@@ -74,7 +79,7 @@ static bool write_record(struct rs_node *node, bool final, struct rs_error *err)
         rs_rank_record_free(&record->ranks[i], record->thread_counters.count);
     record->rank_count = 0;
 
-    const uint64_t now = rs_now_ns(), gap = node->hurried ? 0 : (now - node->span_start_ns) / 4;
+    const uint64_t now = rs_now_ns(), gap = node->hurried ? 0 : record->wall_ns / 4;
     node->checkpoint_due_ns = now + rs_clamp_ns(gap, SHORTEST_CHECKPOINT_NS, LONGEST_CHECKPOINT_NS);
     return written;
 }
@@ -134,6 +139,51 @@ static bool make_plan(struct rs_node *node, struct rs_error *err)
     return planned;
 }
 
+/* 0 if the variable is not set, or is wrong. */
+static uint64_t duration_from(struct rs_node *node, const char *variable, double most_s)
+{
+    const char *text = getenv(variable);
+    char *rest;
+    if (!text || !*text)
+        return 0;
+    const double seconds = strtod(text, &rest);
+    if (rest != text && !rest[strspn(rest, " ")] &&
+        (seconds == 0 || (seconds >= SHORTEST_SETTING_S && seconds <= most_s)))
+        return (uint64_t)(seconds * (double)RS_NS_PER_S + 0.5);
+    tell_user(node, "ignoring %s=%.40s: give seconds, from %g to %g", variable, text,
+              SHORTEST_SETTING_S, most_s);
+    return 0;
+}
+
+static const char *energy_sources(struct rs_node *node)
+{
+    struct rs_error err;
+    const char *names = getenv("RANKSTAT_ENERGY_SOURCES");
+    if (rs_energy_check_sources(names, &err))
+        return names;
+    tell_user(node, "ignoring RANKSTAT_ENERGY_SOURCES: %s", err.message);
+    return NULL;
+}
+
+static void start_sensors(struct rs_node *node, pid_t first)
+{
+    const uint64_t idle_ns = duration_from(node, "RANKSTAT_IDLE", LONGEST_IDLE_S);
+    node->tracing = (struct rs_tracing){
+        .interval_ns = duration_from(node, "RANKSTAT_INTERVAL", LONGEST_INTERVAL_S),
+        .sensing = &node->sensing,
+        .census = &node->census,
+        .uncore = &node->uncore,
+        .record = &node->record,
+    };
+    rs_sensing_open(&node->sensing, &node->record, energy_sources(node));
+    if (idle_ns > 0) {
+        node->idle_start_ns = rs_now_ns();
+        rs_sensing_idle(&node->sensing, idle_ns, first);
+        node->idle_end_ns = rs_now_ns();
+    }
+    restart_span(node);
+}
+
 static bool set_up(struct rs_node *node, pid_t first, const char *launch, struct rs_error *err)
 {
     struct rs_record *record = &node->record;
@@ -143,6 +193,7 @@ static bool set_up(struct rs_node *node, pid_t first, const char *launch, struct
         !rs_topology_load(&topology, err))
         return false;
     rs_topology_describe(topology, record);
+    rs_sensing_hold(&node->sensing, topology);
     hwloc_topology_destroy(topology);
     gethostname(host, sizeof host);
     record->run = node->destination.run;
@@ -150,8 +201,7 @@ static bool set_up(struct rs_node *node, pid_t first, const char *launch, struct
     record->instance = rs_format("%" PRIx64, rs_clock_ns(CLOCK_REALTIME));
     if (!make_plan(node, err))
         return false;
-    node->meter = rs_energy_open(getenv("RANKSTAT_SYSROOT"));
-    restart_span(node);
+    start_sensors(node, first);
     /* The first record says that this node has started, so that a reader waits for its last. */
     return write_record(node, false, err);
 }
@@ -168,10 +218,23 @@ void rs_node_set_up(struct rs_node *node, pid_t first, const char *launch)
     }
 }
 
+/* A process is dated from its birth, but the time for which the agent held it up is not its own. */
+static void discount_idling(struct rs_node *node)
+{
+    const uint64_t from = node->idle_start_ns, to = node->idle_end_ns;
+    for (size_t i = 0; i < node->census.process_count; i++) {
+        struct rs_process_facts *facts = &node->census.processes[i]->facts;
+        if (facts->serial > node->last_serial && facts->start_ns < to)
+            facts->start_ns = to - (facts->start_ns < from ? from - facts->start_ns : 0);
+    }
+    node->last_serial = node->census.last_serial;
+}
+
 void rs_node_follow_census(struct rs_node *node)
 {
     if (!node->measuring)
         return;
+    discount_idling(node);
     if (node->census.has_ranks && !node->had_ranks)
         restart_span(node);
     node->had_ranks = node->census.has_ranks;
@@ -179,21 +242,21 @@ void rs_node_follow_census(struct rs_node *node)
         checkpoint(node);
 }
 
+static uint64_t earlier(uint64_t a_ns, uint64_t b_ns)
+{
+    return a_ns < b_ns ? a_ns : b_ns;
+}
+
 uint64_t rs_node_tick(struct rs_node *node)
 {
     if (!node->measuring)
         return UINT64_MAX;
-    const uint64_t now = rs_now_ns();
-    if (now >= node->energy_due_ns) {
-        rs_energy_sample(node->meter);
-        node->energy_due_ns = now + rs_energy_period_ns(node->meter);
-    }
-    if (now >= node->checkpoint_due_ns && !node->was_final)
+    uint64_t next = node->was_final ? UINT64_MAX : rs_tracing_tick(&node->tracing);
+    next = earlier(next, rs_sensing_tick(&node->sensing));
+    if (rs_now_ns() >= node->checkpoint_due_ns && !node->was_final)
         checkpoint(node);
-    uint64_t next = rs_census_sample(&node->census, false);
-    if (node->energy_due_ns < next)
-        next = node->energy_due_ns;
-    return !node->was_final && node->checkpoint_due_ns < next ? node->checkpoint_due_ns : next;
+    next = earlier(next, rs_census_sample(&node->census, false));
+    return node->was_final ? next : earlier(next, node->checkpoint_due_ns);
 }
 
 void rs_node_hurry(struct rs_node *node)
@@ -205,7 +268,8 @@ void rs_node_hurry(struct rs_node *node)
 void rs_node_free(struct rs_node *node)
 {
     rs_census_free(&node->census);
-    rs_energy_close(node->meter);
+    rs_tracing_free(&node->tracing);
+    rs_sensing_close(&node->sensing);
     rs_uncore_close(&node->uncore);
     rs_record_free(&node->record);
     rs_destination_free(&node->destination);

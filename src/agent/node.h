@@ -3,8 +3,8 @@
 #define RS_NODE_H
 #include "agent/census.h"
 #include "agent/destination.h"
-#include "agent/uncore.h"
-#include "sensors/energy.h"
+#include "agent/sensing.h"
+#include "agent/tracing.h"
 
 struct rs_node {
     struct rs_destination destination;
@@ -12,10 +12,13 @@ struct rs_node {
     struct rs_counting counting;
     struct rs_census census;
     struct rs_uncore uncore;
-    struct rs_energy_meter *meter;
+    struct rs_sensing sensing;
+    struct rs_tracing tracing;
     bool set_up, measuring;
     bool had_ranks, was_final, write_failed, hurried;
-    uint64_t span_start_ns, checkpoint_due_ns, energy_due_ns;
+    uint64_t checkpoint_due_ns;
+    uint64_t idle_start_ns, idle_end_ns,
+        last_serial;             /* of a process whose age is without the idling */
     char notice[RS_NOTICE_SIZE]; /* lines that the user has yet to see */
 };
 

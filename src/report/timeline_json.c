@@ -110,6 +110,18 @@ static void set_metrics(json_t *object, const struct rs_summary *summary,
     free(results);
 }
 
+/* A counter that never advanced did not measure 0 J. */
+static bool is_dead_domain(const struct rs_node_summary *node, const struct rs_series *series)
+{
+    for (size_t i = 0; i < node->record->energy_count; i++) {
+        const struct rs_energy *zone = &node->record->energy[i];
+        if (zone->missing && strcmp(series->quantity, RS_SERIES_ENERGY) == 0 &&
+            strcmp(series->name, rs_energy_domain_names[zone->domain]) == 0)
+            return true;
+    }
+    return false;
+}
+
 json_t *rs_timeline_json(const struct rs_summary *summary, const struct rs_node_summary *node)
 {
     const struct rs_timeline *timeline = &node->record->timeline;
@@ -123,6 +135,8 @@ json_t *rs_timeline_json(const struct rs_summary *summary, const struct rs_node_
                   "end_s", ends, RS_SERIES_COUNTS, "metrics");
     for (size_t i = 0; i < timeline->series_count; i++) {
         const struct rs_series *series = &timeline->series[i];
+        if (is_dead_domain(node, series))
+            continue;
         set_series(object, series->quantity, series->name, series->values, timeline->point_count);
         if (strcmp(series->quantity, RS_SERIES_ENERGY) == 0)
             set_power(object, timeline, series);

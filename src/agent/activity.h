@@ -1,0 +1,21 @@
+/* activity.h - what a node's ranks have counted, and spent in MPI, up to this moment. */
+#ifndef RS_ACTIVITY_H
+#define RS_ACTIVITY_H
+#include "agent/census.h"
+#include "agent/uncore.h"
+
+struct rs_activity {
+    /* One per counter of the record's table. Those not counted in this run, or that cannot be read
+     * while their thread lives, are not `known`. */
+    struct rs_running_count {
+        struct rs_reading reading;
+        bool known;
+    } * counts;
+    /* Summed over ranks: the time in MPI, with the calls under way, and that since MPI_Init. */
+    double mpi_ns, window_ns;
+};
+
+/* The caller frees `counts`. */
+struct rs_activity rs_activity_read(const struct rs_census *census, const struct rs_uncore *uncore,
+                                    const struct rs_record *record);
+#endif

@@ -1,0 +1,114 @@
+#include "agent/sensing.h"
+
+#include <poll.h>
+#include <stdlib.h>
+
+#include "agent/procfs.h"
+#include "counters/clock.h"
+#include "events/host.h"
+#include "record/cpu_list.h"
+
+/* Between these, conditions are read after a tenth of the span so far; but less often on a node
+ * with so many sensors that they would take more than 1/THRIFT of a core. */
+#define FIRST_CONDITIONS_GAP_NS (100 * RS_NS_PER_MS)
+#define LAST_CONDITIONS_GAP_NS RS_NS_PER_S
+enum { THRIFT = 4000 };
+
+void rs_sensing_hold(struct rs_sensing *sensing, hwloc_topology_t topology)
+{
+    hwloc_const_cpuset_t allowed = hwloc_topology_get_allowed_cpuset(topology);
+    for (uint32_t cpu = 0; cpu < RS_MAX_CPUS; cpu++)
+        if (hwloc_bitmap_isset(allowed, cpu))
+            rs_cpu_mask_add(&sensing->machine.held, cpu);
+}
+
+void rs_sensing_open(struct rs_sensing *sensing, const struct rs_record *record,
+                     const char *sources)
+{
+    struct rs_machine *machine = &sensing->machine;
+    const char *root = getenv("RANKSTAT_SYSROOT");
+    char id[64];
+    rs_host_cpu_id(id, sizeof id);
+    machine->root = root ? root : "";
+    machine->amd = rs_starts_with(id, "AuthenticAMD") || rs_starts_with(id, "HygonGenuine");
+    machine->cpus = record->cpus;
+    machine->cpu_count = record->cpu_count;
+    sensing->meter = rs_energy_open(machine, sources);
+    rs_conditions_open(&sensing->conditions, machine);
+}
+
+void rs_sensing_close(struct rs_sensing *sensing)
+{
+    rs_energy_close(sensing->meter);
+    rs_conditions_close(&sensing->conditions);
+}
+
+void rs_sensing_idle(struct rs_sensing *sensing, uint64_t idle_ns, pid_t waiting)
+{
+    uint64_t now = rs_now_ns(), birth;
+    const uint64_t end = now + idle_ns;
+    rs_energy_restart(sensing->meter, now);
+    while (now < end && rs_process_birth(waiting, &birth)) {
+        const uint64_t latest = rs_clamp_ns(now + RS_NS_PER_S, now, end);
+        const uint64_t wait_ns = rs_clamp_ns(rs_energy_due_ns(sensing->meter), now, latest) - now;
+        poll(NULL, 0, (int)((wait_ns + RS_NS_PER_MS - 1) / RS_NS_PER_MS));
+        now = rs_now_ns();
+        rs_energy_sample(sensing->meter, now, now >= end);
+    }
+    if (now >= end)
+        rs_energy_keep_as_idle(sensing->meter);
+}
+
+static void sample_conditions(struct rs_sensing *sensing, uint64_t now)
+{
+    if (sensing->conditions.sensors.count == 0)
+        return;
+    const uint64_t before = rs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    rs_conditions_sample(&sensing->conditions);
+    const uint64_t affordable = (rs_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before) * THRIFT;
+    const uint64_t wanted = rs_clamp_ns((now - sensing->start_ns) / 10, FIRST_CONDITIONS_GAP_NS,
+                                        LAST_CONDITIONS_GAP_NS);
+    sensing->conditions_due_ns = now + (affordable > wanted ? affordable : wanted);
+}
+
+/* Conditions can be slow to read, so they come before the span's start and after its end. */
+void rs_sensing_restart(struct rs_sensing *sensing)
+{
+    rs_conditions_restart(&sensing->conditions);
+    sensing->start_ns = sensing->sampled_ns = rs_now_ns();
+    sensing->start_ticks = sensing->sampled_ticks = rs_ticks();
+    rs_energy_restart(sensing->meter, sensing->start_ns);
+    sensing->conditions_due_ns = sensing->conditions.sensors.count > 0
+                                     ? sensing->start_ns + FIRST_CONDITIONS_GAP_NS
+                                     : UINT64_MAX;
+}
+
+void rs_sensing_sample(struct rs_sensing *sensing)
+{
+    sensing->sampled_ns = rs_now_ns();
+    sensing->sampled_ticks = rs_ticks();
+    rs_energy_sample(sensing->meter, sensing->sampled_ns, true);
+    sample_conditions(sensing, sensing->sampled_ns);
+}
+
+uint64_t rs_sensing_tick(struct rs_sensing *sensing)
+{
+    const uint64_t now = rs_now_ns();
+    if (now >= rs_energy_due_ns(sensing->meter))
+        rs_energy_sample(sensing->meter, now, false);
+    if (now >= sensing->conditions_due_ns)
+        sample_conditions(sensing, now);
+    /* Conditions wait for the energy's turn, so that the agent wakes once for both. */
+    const uint64_t energy_due_ns = rs_energy_due_ns(sensing->meter);
+    return energy_due_ns < UINT64_MAX ? energy_due_ns : sensing->conditions_due_ns;
+}
+
+void rs_sensing_record(const struct rs_sensing *sensing, struct rs_record *record)
+{
+    record->wall_ns = sensing->sampled_ns - sensing->start_ns;
+#if defined(__x86_64__)
+    record->tsc_ticks = sensing->sampled_ticks - sensing->start_ticks;
+#endif
+    rs_energy_record(sensing->meter, record);
+    rs_conditions_record(&sensing->conditions, record);
+}

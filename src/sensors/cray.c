@@ -1,0 +1,57 @@
+/* cray.c - the node controller's counters on HPE Cray machines. A file reads "1234 J 567890 us". */
+#include <stdlib.h>
+#include <string.h>
+
+#include "sensors/sensor.h"
+#include "util/memory.h"
+
+/* "accel_energy" is the one accelerator's, and "accelN_energy" the N-th's. */
+static bool is_accelerator(const char *file, int32_t *device)
+{
+    char *rest;
+    if (!rs_starts_with(file, "accel"))
+        return false;
+    *device = (int32_t)strtol(file + strlen("accel"), &rest, 10);
+    return strcmp(rest, "_energy") == 0;
+}
+
+static struct rs_sensor *add_counter(struct rs_sensors *found, const char *folder, const char *file,
+                                     enum rs_energy_domain domain, int32_t socket)
+{
+    struct rs_sensor *sensor =
+        rs_sensors_add(found, domain, socket, 1e6, rs_format("%s/%s", folder, file));
+    char text[64] = "";
+    rs_read_text(text, sizeof text, "%s", sensor->name);
+    const char *unit = strchr(text, ' ');
+    if (unit && strcmp(unit, " J") != 0 && !rs_starts_with(unit, " J "))
+        sensor->missing = rs_format("%s is not in joules", sensor->name);
+    return sensor;
+}
+
+static void find(const struct rs_machine *machine, struct rs_sensors *found)
+{
+    /* The counters are the node's, and so a socket's only where there is one. */
+    const int32_t socket =
+        rs_machine_socket_count(machine) == 1 ? rs_machine_socket(machine, 0) : -1;
+    char *folder = rs_format("%s/sys/cray/pm_counters", machine->root);
+    struct rs_strings files = { 0 };
+    rs_list_folder(folder, &files);
+    for (size_t i = 0; i < files.count; i++) {
+        const char *file = files.items[i];
+        int32_t device;
+        if (strcmp(file, "energy") == 0)
+            add_counter(found, folder, file, RS_ENERGY_PLATFORM, -1);
+        else if (strcmp(file, "cpu_energy") == 0)
+            add_counter(found, folder, file, RS_ENERGY_PACKAGE, socket);
+        else if (strcmp(file, "memory_energy") == 0)
+            add_counter(found, folder, file, RS_ENERGY_DRAM, socket);
+        else if (is_accelerator(file, &device))
+            add_counter(found, folder, file, RS_ENERGY_GPU, -1)->device = device;
+    }
+    rs_strings_free(&files);
+    free(folder);
+}
+
+const struct rs_sensor_source rs_source_cray = { .name = "cray",
+                                                 .find = find,
+                                                 .read = rs_sensor_read_file };

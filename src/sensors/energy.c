@@ -1,0 +1,221 @@
+#include "sensors/energy.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "counters/clock.h"
+#include "sensors/zone.h"
+#include "util/memory.h"
+
+/* Between these, a sample comes after a tenth of the span so far. */
+#define FIRST_GAP_NS (100 * RS_NS_PER_MS)
+#define LONGEST_GAP_NS (RS_PEAK_WINDOW_MS * RS_NS_PER_MS)
+#define COSTLY_GAP_NS (10 * RS_NS_PER_S)
+
+static const struct rs_sensor_source *const sources[] = {
+    &rs_source_perf_power, &rs_source_powercap,     &rs_source_papi_rapl, &rs_source_papi_powercap,
+    &rs_source_cray,       &rs_source_hwmon_energy, &rs_source_nvml,      NULL,
+};
+
+/* The dies of a package may each have a counter, or all show one. */
+struct die {
+    struct rs_zone zone;
+    struct die *first; /* of its domain and socket; may be itself */
+    bool advanced;
+    uint64_t steps, steps_alike; /* the samples in which either advanced */
+};
+
+struct rs_energy_meter {
+    const struct rs_machine *machine;
+    struct rs_sensors sensors;
+    struct die *dies, *end; /* one per sensor */
+    struct rs_peak peak;
+    uint64_t start_ns, sampled_ns, idle_ns;
+};
+
+static const struct rs_sensor_source *source_called(const char *name)
+{
+    const struct rs_sensor_source *const *source = sources;
+    while (*source && strcasecmp((*source)->name, name) != 0)
+        source++;
+    return *source;
+}
+
+bool rs_energy_check_sources(const char *names, struct rs_error *err)
+{
+    struct rs_strings list = { 0 }, known = { 0 };
+    bool good = true;
+    for (size_t i = 0; sources[i]; i++)
+        rs_strings_add(&known, sources[i]->name);
+    char *choices = rs_strings_join(&known, ", ");
+    rs_strings_split(&list, names ? names : "", ",; ");
+    for (size_t i = 0; good && i < list.count; i++)
+        good = source_called(list.items[i]) ||
+               rs_refuse(err, "'%.40s' is not one of %s", list.items[i], choices);
+    free(choices);
+    rs_strings_free(&known);
+    rs_strings_free(&list);
+    return good;
+}
+
+static struct rs_sensors choose(const struct rs_machine *machine, const char *names)
+{
+    struct rs_strings list = { 0 };
+    rs_strings_split(&list, names ? names : "", ",; ");
+    const struct rs_sensor_source **named = rs_alloc(list.count + 1, sizeof *named);
+    for (size_t i = 0; i < list.count; i++)
+        named[i] = source_called(list.items[i]);
+    const struct rs_sensors sensors = rs_sensors_choose(machine, list.count ? named : sources);
+    free(named);
+    rs_strings_free(&list);
+    return sensors;
+}
+
+static bool measure_the_same(const struct rs_sensor *a, const struct rs_sensor *b)
+{
+    return a->quantity == b->quantity && a->socket == b->socket && a->device == b->device;
+}
+
+struct rs_energy_meter *rs_energy_open(const struct rs_machine *machine, const char *names)
+{
+    struct rs_energy_meter *meter = rs_alloc(1, sizeof *meter);
+    meter->machine = machine;
+    meter->sensors = choose(machine, names);
+    meter->dies = meter->end = rs_alloc(meter->sensors.count, sizeof *meter->dies);
+    for (size_t i = 0; i < meter->sensors.count; i++) {
+        struct die *die = meter->end++;
+        *die = (struct die){ .zone.sensor = &meter->sensors.items[i], .first = meter->dies };
+        while (!measure_the_same(die->first->zone.sensor, die->zone.sensor))
+            die->first++;
+    }
+    return meter;
+}
+
+void rs_energy_close(struct rs_energy_meter *meter)
+{
+    if (!meter)
+        return;
+    for (struct die *die = meter->dies; die < meter->end; die++)
+        free(die->zone.failure);
+    free(meter->dies);
+    rs_sensors_free(&meter->sensors);
+    free(meter);
+}
+
+/* The one counter can step between the two readings, but then not past a third. */
+static bool reads_alike(const struct rs_zone *first, const struct rs_zone *other)
+{
+    struct rs_error err;
+    uint64_t again;
+    if (!first->last_ns || other->last <= first->last)
+        return first->last_ns && other->last == first->last;
+    return first->sensor->source->read(first->sensor, &again, &err) && other->last <= again;
+}
+
+static bool is_mirror(const struct die *die)
+{
+    return die->first != die && !die->zone.sensor->missing && 2 * die->steps_alike >= die->steps;
+}
+
+static double microjoules_in(const struct rs_energy_meter *meter, enum rs_energy_domain domain,
+                             double if_none)
+{
+    double sum = 0;
+    bool found = false;
+    for (const struct die *die = meter->dies; die < meter->end; die++) {
+        if (die->zone.sensor->quantity != (int)domain || is_mirror(die))
+            continue;
+        if (die->zone.sensor->missing)
+            return if_none;
+        sum += die->zone.failure ? NAN : die->zone.microjoules;
+        found = true;
+    }
+    return found ? sum : if_none;
+}
+
+double rs_energy_joules(const struct rs_energy_meter *meter, enum rs_energy_domain domain)
+{
+    return microjoules_in(meter, domain, NAN) / 1e6;
+}
+
+void rs_energy_sample(struct rs_energy_meter *meter, uint64_t now_ns, bool all)
+{
+    for (struct die *die = meter->dies; die < meter->end; die++) {
+        struct rs_zone *zone = &die->zone;
+        const bool due = all || !zone->sensor->costly || now_ns - zone->last_ns >= COSTLY_GAP_NS;
+        die->advanced = due && rs_zone_sample(zone, now_ns);
+        if (die->first != die && (die->advanced || die->first->advanced) && !zone->failure &&
+            !die->first->zone.failure) {
+            die->steps++;
+            die->steps_alike += reads_alike(&die->first->zone, zone);
+        }
+    }
+    const double total =
+        microjoules_in(meter, RS_ENERGY_PACKAGE, NAN) + microjoules_in(meter, RS_ENERGY_DRAM, 0);
+    if (!isnan(total))
+        rs_peak_follow(&meter->peak, now_ns, total);
+    meter->sampled_ns = now_ns;
+}
+
+void rs_energy_restart(struct rs_energy_meter *meter, uint64_t now_ns)
+{
+    rs_energy_sample(meter, now_ns, true);
+    for (struct die *die = meter->dies; die < meter->end; die++)
+        rs_zone_restart(&die->zone, now_ns);
+    rs_peak_restart(&meter->peak, now_ns);
+    meter->start_ns = now_ns;
+}
+
+uint64_t rs_energy_due_ns(const struct rs_energy_meter *meter)
+{
+    uint64_t gap =
+        rs_clamp_ns((meter->sampled_ns - meter->start_ns) / 10, FIRST_GAP_NS, LONGEST_GAP_NS);
+    bool any = false;
+    for (const struct die *die = meter->dies; die < meter->end; die++) {
+        gap = rs_clamp_ns(rs_zone_longest_gap_ns(&die->zone), 0, gap);
+        any = any || !die->zone.sensor->missing;
+    }
+    return any ? meter->sampled_ns + gap : UINT64_MAX;
+}
+
+void rs_energy_keep_as_idle(struct rs_energy_meter *meter)
+{
+    for (struct die *die = meter->dies; die < meter->end; die++) {
+        struct rs_zone *zone = &die->zone;
+        zone->idle_microjoules = zone->failure || zone->incomplete ? 0 : zone->microjoules;
+    }
+    meter->idle_ns = meter->sampled_ns - meter->start_ns;
+}
+
+static void remark_on_sharing(const struct rs_machine *machine, struct rs_energy *energy)
+{
+    const size_t held = rs_machine_cores(machine, energy->socket, true);
+    const size_t all = rs_machine_cores(machine, energy->socket, false);
+    if (held == all || energy->domain == RS_ENERGY_GPU)
+        return;
+    char *place =
+        energy->socket < 0 ? rs_strdup("the node") : rs_format("socket %d", energy->socket);
+    char *remark = rs_format("the job holds %zu of the %zu cores of %s, whose energy includes that "
+                             "of other jobs there",
+                             held, all, place);
+    rs_add_remark(&energy->caveat, remark);
+    free(remark);
+    free(place);
+}
+
+void rs_energy_record(const struct rs_energy_meter *meter, struct rs_record *record)
+{
+    if (meter->dies == meter->end)
+        record->energy_missing = rs_strdup("this machine exposes no RAPL energy counters");
+    for (const struct die *die = meter->dies; die < meter->end; die++) {
+        if (is_mirror(die))
+            continue;
+        struct rs_energy *energy = RS_PUSH(record->energy, record->energy_count);
+        *energy = rs_zone_result(&die->zone);
+        remark_on_sharing(meter->machine, energy);
+        rs_add_remark(&energy->caveat, *meter->machine->root ? RS_STAND_IN_CAVEAT : NULL);
+    }
+    record->peak_microwatts = (uint64_t)fmin(rs_peak_microwatts(&meter->peak), 0x1p62);
+    record->idle_ns = meter->idle_ns;
+}
