@@ -65,12 +65,12 @@ static double count_between(struct rs_running_count before, struct rs_running_co
     return running_ns > 0 ? count * (double)enabled_ns / (double)running_ns : NAN;
 }
 
-static void set_activity(struct rs_tracing *tracing, struct point *point)
+static void set_counts_and_mpi(struct rs_tracing *tracing, struct point *point)
 {
     const struct rs_event_table *table = &tracing->record->table;
-    const struct rs_activity before = tracing->activity;
-    const struct rs_activity after =
-        rs_activity_read(tracing->census, tracing->uncore, tracing->record);
+    const struct rs_running_totals before = tracing->totals;
+    const struct rs_running_totals after =
+        rs_running_totals_read(tracing->census, tracing->uncore, tracing->record);
     for (const struct rs_named_event *event = table->events;
          event < table->events + table->event_count; event++) {
         double count = event->missing ? NAN : 0;
@@ -85,7 +85,7 @@ static void set_activity(struct rs_tracing *tracing, struct point *point)
         set_value(point, "metrics", "mpi_share", RS_SERIES_GAUGE, fmin(fmax(share, 0), 1));
     }
     free(before.counts);
-    tracing->activity = after;
+    tracing->totals = after;
 }
 
 void rs_tracing_add_point(struct rs_tracing *tracing)
@@ -97,7 +97,7 @@ void rs_tracing_add_point(struct rs_tracing *tracing)
     while (point.count < point.timeline->series_count)
         *RS_PUSH(point.values, point.count) = NAN;
     set_sensors(tracing, &point);
-    set_activity(tracing, &point);
+    set_counts_and_mpi(tracing, &point);
     rs_timeline_append(point.timeline, end_ns, point.values);
     tracing->end_ns = end_ns;
     free(point.values);
@@ -109,7 +109,7 @@ void rs_tracing_restart(struct rs_tracing *tracing)
         return;
     rs_timeline_free(&tracing->record->timeline);
     rs_tracing_free(tracing);
-    tracing->activity = rs_activity_read(tracing->census, tracing->uncore, tracing->record);
+    tracing->totals = rs_running_totals_read(tracing->census, tracing->uncore, tracing->record);
     tracing->end_ns = 0;
     for (int domain = 0; domain < RS_ENERGY_DOMAIN_COUNT; domain++)
         tracing->joules[domain] = 0;
@@ -135,6 +135,6 @@ uint64_t rs_tracing_tick(struct rs_tracing *tracing)
 
 void rs_tracing_free(struct rs_tracing *tracing)
 {
-    free(tracing->activity.counts);
-    tracing->activity.counts = NULL;
+    free(tracing->totals.counts);
+    tracing->totals.counts = NULL;
 }

@@ -1,7 +1,7 @@
 /* tracing.h - fills a record's timeline, a point per interval. */
 #ifndef RS_TRACING_H
 #define RS_TRACING_H
-#include "agent/activity.h"
+#include "agent/running_totals.h"
 #include "agent/sensing.h"
 
 /* The caller sets the first five members, and lends what they point to. */
@@ -15,7 +15,7 @@ struct rs_tracing {
     /* As of the last point. */
     uint64_t end_ns; /* from the start of the span */
     double joules[RS_ENERGY_DOMAIN_COUNT];
-    struct rs_activity activity;
+    struct rs_running_totals totals;
 };
 
 /* Empties the timeline. It follows a restart of the sensors. */

@@ -1,10 +1,10 @@
-/* activity.h - what a node's ranks have counted, and spent in MPI, up to this moment. */
-#ifndef RS_ACTIVITY_H
-#define RS_ACTIVITY_H
+/* running_totals.h - what a node's ranks have counted, and spent in MPI, up to this moment. */
+#ifndef RS_RUNNING_TOTALS_H
+#define RS_RUNNING_TOTALS_H
 #include "agent/census.h"
 #include "agent/uncore.h"
 
-struct rs_activity {
+struct rs_running_totals {
     /* One per counter of the record's table. Those not counted in this run, or that cannot be read
      * while their thread lives, are not `known`. */
     struct rs_running_count {
@@ -16,6 +16,7 @@ struct rs_activity {
 };
 
 /* The caller frees `counts`. */
-struct rs_activity rs_activity_read(const struct rs_census *census, const struct rs_uncore *uncore,
-                                    const struct rs_record *record);
+struct rs_running_totals rs_running_totals_read(const struct rs_census *census,
+                                                const struct rs_uncore *uncore,
+                                                const struct rs_record *record);
 #endif

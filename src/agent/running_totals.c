@@ -1,4 +1,4 @@
-#include "agent/activity.h"
+#include "agent/running_totals.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@ struct reading {
     double ns_per_tick;
     uint64_t now_at; /* in ticks, as are the others that end so */
     struct rs_count *counts;
-    struct rs_activity *activity;
+    struct rs_running_totals *totals;
 };
 
 /* As in the report, a rank's MPI time is that of the thread most in MPI. */
@@ -76,21 +76,21 @@ static void add_rank(const struct reading *reading, const struct rs_ledger *ledg
             add_process(reading, census->processes[i], &time);
     /* A call that is open before the window or after it is MPI_Init or MPI_Finalize. */
     const bool in_window = time.started_at && !time.finalized_at;
-    reading->activity->mpi_ns += fmax(time.ended_calls_ns, in_window ? time.with_open_call_ns : 0);
-    reading->activity->window_ns +=
+    reading->totals->mpi_ns += fmax(time.ended_calls_ns, in_window ? time.with_open_call_ns : 0);
+    reading->totals->window_ns +=
         ns_between(reading, time.started_at, in_window ? reading->now_at : time.finalized_at);
 }
 
-static void set_counts(struct rs_activity *activity, const struct rs_counter_list *list,
+static void set_counts(struct rs_running_totals *totals, const struct rs_counter_list *list,
                        const struct rs_count *counts)
 {
     for (size_t i = 0; i < list->count; i++)
-        activity->counts[list->items[i]] =
+        totals->counts[list->items[i]] =
             (struct rs_running_count){ counts[i].reading, !counts[i].missing };
 }
 
 static void add_uncore(const struct rs_uncore *uncore, const struct rs_record *record,
-                       struct rs_activity *activity)
+                       struct rs_running_totals *totals)
 {
     const size_t columns = record->shared_counters.count;
     struct rs_record sockets = { .shared_counters = record->shared_counters };
@@ -99,27 +99,28 @@ static void add_uncore(const struct rs_uncore *uncore, const struct rs_record *r
     for (size_t s = 0; s < sockets.shared_count; s++)
         for (size_t i = 0; i < columns; i++)
             rs_count_add(&sums[i], &sockets.shared[s].counts[i]);
-    set_counts(activity, &record->shared_counters, sums);
+    set_counts(totals, &record->shared_counters, sums);
     rs_counts_free(sums, columns);
     rs_record_clear_sensors(&sockets);
 }
 
-struct rs_activity rs_activity_read(const struct rs_census *census, const struct rs_uncore *uncore,
-                                    const struct rs_record *record)
+struct rs_running_totals rs_running_totals_read(const struct rs_census *census,
+                                                const struct rs_uncore *uncore,
+                                                const struct rs_record *record)
 {
     const struct rs_counting *counting = census->counting;
-    struct rs_activity activity = { .counts = rs_alloc(record->table.counter_count,
-                                                       sizeof *activity.counts) };
+    struct rs_running_totals totals = { .counts = rs_alloc(record->table.counter_count,
+                                                           sizeof *totals.counts) };
     const struct reading reading = { census, rs_census_ns_per_tick(census), rs_ticks(),
                                      rs_alloc(counting->column_count, sizeof *reading.counts),
-                                     &activity };
+                                     &totals };
     for (size_t i = 0; i < census->ledger_count; i++)
         if (!census->has_ranks || census->ledgers[i]->rank != RS_NO_RANK)
             add_rank(&reading, census->ledgers[i]);
-    set_counts(&activity, &record->thread_counters, reading.counts);
+    set_counts(&totals, &record->thread_counters, reading.counts);
     rs_counts_free(reading.counts, counting->column_count);
     for (size_t i = 0; i < counting->welcome.papi_count; i++)
-        activity.counts[record->thread_counters.items[counting->papi_column[i]]].known = false;
-    add_uncore(uncore, record, &activity);
-    return activity;
+        totals.counts[record->thread_counters.items[counting->papi_column[i]]].known = false;
+    add_uncore(uncore, record, &totals);
+    return totals;
 }
