@@ -97,6 +97,7 @@ static void reduce_job(const struct rs_layout *runs, struct rs_summary *summary)
     rs_scope_evaluate(scope, summary, summary->kinds->common, job.totals, &job.extent);
     rs_scope_estimate_smt(scope, summary, job.smt);
     rs_scope_set_rank_figures(scope, summary, NULL, summary->rank_count);
+    rs_finish_job_parts(&job.parts, summary);
     rs_scope_sum_energy(scope, summary->nodes, summary->node_count);
     /* Rates are over the time that the ranks ran; the job's own time includes its launcher's. */
     scope->figures[RS_WALL_S].value = compare_runs(summary, &job);
