@@ -30,6 +30,8 @@ struct server {
     int listener, signals;
     struct connection *waiting; /* accepted, in order, with their message yet to come */
     size_t waiting_count;
+    int *settling; /* connections that wait until every death so far is recorded */
+    size_t settling_count;
     struct rs_node node;
 };
 
@@ -134,7 +136,10 @@ static bool handle_batch(struct server *server)
         struct packet packet;
         if (receive(from.fd, &packet)) {
             handle(&server->node, from, &packet);
-            close(from.fd);
+            if (packet.message.kind == RS_MESSAGE_SETTLE)
+                *RS_PUSH(server->settling, server->settling_count) = from.fd;
+            else
+                close(from.fd);
         } else {
             server->waiting[kept++] = from;
         }
@@ -212,17 +217,22 @@ void rs_serve(int listener)
     rs_node_start(node);
     while (node->set_up ? node->census.process_count > 0 : rs_now_ns() < give_up_ns) {
         struct signalfd_siginfo signal;
-        const pid_t dead = wait_for_event(server, rs_node_tick(node));
+        const uint64_t due_ns = rs_node_tick(node);
+        const pid_t dead = wait_for_event(server, server->settling_count > 0 ? 0 : due_ns);
         if (read(server->signals, &signal, sizeof signal) > 0)
             rs_node_hurry(node);
-        if (dead)
+        if (dead) {
             bury(server, dead);
-        else
-            handle_batch(server);
+            continue;
+        }
+        rs_perf_close(server->settling, server->settling_count);
+        server->settling_count = 0;
+        handle_batch(server);
     }
     close(listener);
     rs_node_free(node);
     rs_forget_symbols();
     free(server->waiting);
+    free(server->settling);
     free(server);
 }

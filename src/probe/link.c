@@ -1,38 +1,24 @@
 #include "probe/link.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
+#include "counters/address.h"
 #include "counters/clock.h"
 #include "probe/spawn.h"
 
 /* The agent's first answer and its last follow writes to a file system that a whole job shares. */
 enum { ANSWER_WAIT_MS = 20000, SEND_WAIT_MS = 2000, HELLO_ATTEMPTS = 8 };
 
-static struct sockaddr_un address;
-static socklen_t address_size;
+static struct rs_address address;
 static uint64_t idle_ns;
 
 void rs_link_locate(const char *launch)
 {
-    /* Under `run` one agent serves all launches of a run; preloaded bare, each has its own. */
-    const char *run = getenv(RS_ENV_RUN), *output = getenv(RS_ENV_OUTPUT);
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host);
-    uint64_t hash = rs_hash(rs_hash(RS_HASH_START, host), run ? run : launch);
-    hash = rs_hash(hash, output ? output : "");
-    address.sun_family = AF_UNIX;
-    const int length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1,
-                                "rankstat-%d-%u-%016" PRIx64, RS_PROTOCOL, geteuid(), hash);
-    address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+    address = rs_agent_address(launch);
     const unsigned long idle_s = getenv(RS_ENV_IDLE) ? strtoul(getenv(RS_ENV_IDLE), NULL, 10) : 0;
     idle_ns = idle_s < INT_MAX / 2000 ? idle_s * RS_NS_PER_S : 0;
     rs_spawn_locate();
@@ -52,7 +38,7 @@ static int connect_to_agent(void)
         return -errno;
     const struct timeval patience = { .tv_sec = SEND_WAIT_MS / 1000 };
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    if (TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)&address, address_size)) != 0)
+    if (TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)&address.name, address.size)) != 0)
         return close_failed(fd, errno);
     /* Anyone can take an abstract name. */
     struct ucred peer;
@@ -105,7 +91,7 @@ static int start_agent(void)
     const int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (listener < 0)
         return errno;
-    if (bind(listener, (const struct sockaddr *)&address, address_size) != 0 ||
+    if (bind(listener, (const struct sockaddr *)&address.name, address.size) != 0 ||
         listen(listener, SOMAXCONN) != 0) {
         const int code = -close_failed(listener, errno);
         return code == EADDRINUSE ? 0 : code;

@@ -44,7 +44,9 @@ enum rs_message_kind {
     RS_MESSAGE_THREAD,    /* carries the thread's row, then the counters that opened */
     RS_MESSAGE_BORROW,    /* a thread asks for its counters back, to read them itself */
     RS_MESSAGE_MPI_STARTED,
-    RS_MESSAGE_EXIT, /* the agent hangs up once it has all that it needs of the process */
+    RS_MESSAGE_EXIT,   /* the agent hangs up once it has all that it needs of the process */
+    RS_MESSAGE_SETTLE, /* from Slurm's epilog: the agent hangs up once it has recorded every death
+                        */
 };
 
 enum rs_arrival {

@@ -1,0 +1,16 @@
+/* address.h - where a process finds its agent. */
+#ifndef RS_ADDRESS_H
+#define RS_ADDRESS_H
+#include <sys/socket.h>
+#include <sys/un.h>
+
+struct rs_address {
+    struct sockaddr_un name;
+    socklen_t size;
+};
+
+/* From the host, the user and the environment. Under `run` one agent serves all launches of a run;
+ * preloaded bare, each `launch` has its own. Either way a Slurm step has its own, since the end of
+ * a step kills all that it started. */
+struct rs_address rs_agent_address(const char *launch);
+#endif
