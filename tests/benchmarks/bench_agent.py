@@ -1,0 +1,82 @@
+"""What the agent costs while a job runs: its CPU time over the time that passed."""
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from support import ENVIRONMENT, RANKSTAT, TESTS, report
+
+sys.path.insert(0, str(TESTS / "jobs"))
+import sysroot  # noqa: E402
+
+TARGET = 0.002
+SETTLE_S, WINDOW_S = 5, 60
+SLEEPERS = """import sys, threading
+over = threading.Event()
+for _ in range(int(sys.argv[1]) - 1):
+    threading.Thread(target=over.wait).start()
+print(flush=True)
+sys.stdin.read()
+over.set()"""
+EVENTS = "task-clock,page-faults,context-switches,cpu-migrations"
+
+
+def lay_out_sensors():
+    """Those of a server with two sockets of 32 cores."""
+    for socket in range(2):
+        sysroot.zone(f"{socket}", f"package-{socket}")
+        sysroot.zone(f"{socket}:0", "dram")
+        labels = [f"Package id {socket}", *(f"Core {core}" for core in range(32))]
+        sysroot.hwmon(socket, "coretemp", {
+            f"temp{number}_{part}": text for number, label in enumerate(labels, 1)
+            for part, text in [("label", label), ("input", 50000)]})
+    for cpu in range(64):
+        sysroot.write(f"root/sys/devices/system/cpu/cpu{cpu}/cpufreq/scaling_cur_freq", 2000000)
+
+
+def start(name, threads, **variables):
+    env = {**ENVIRONMENT, **sysroot.environment("pack:2 core:32 pu:1", **variables)}
+    job = subprocess.Popen([RANKSTAT, "run", "-e", EVENTS, "-o", name, "--", sys.executable, "-c",
+                            SLEEPERS, str(threads)], env=env, stdin=subprocess.PIPE,
+                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    job.stdout.readline()
+    return job
+
+
+def agent_of(name):
+    mark = f"RANKSTAT_OUTPUT={Path(name).absolute()}\0".encode()
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if (process / "cmdline").read_bytes().endswith(b"\0--agent\0") and \
+                    mark in (process / "environ").read_bytes():
+                return process
+        except OSError:
+            continue
+    raise AssertionError(f"{name} has no agent")
+
+
+def cpu_seconds(agent):
+    return int((agent / "schedstat").read_text().split()[0]) / 1e9
+
+
+def bench_agents_share_of_a_core():
+    lay_out_sensors()
+    cases = {"1-thread": (1, {}), "64-threads": (64, {}), "256-threads": (256, {}),
+             "64-threads-timeline": (64, {"RANKSTAT_INTERVAL": "1"})}
+    jobs = [start(name, threads, **variables) for name, (threads, variables) in cases.items()]
+    try:
+        agents = {name: agent_of(name) for name in cases}
+        time.sleep(SETTLE_S)
+        began, before = time.monotonic(), {name: cpu_seconds(agents[name]) for name in cases}
+        time.sleep(WINDOW_S)
+        shares = {name: (cpu_seconds(agents[name]) - before[name]) / (time.monotonic() - began)
+                  for name in cases}
+    finally:
+        for job in jobs:
+            job.communicate()
+    print()
+    for name, (threads, _) in cases.items():
+        assert len(report(name)["ranks"][0]["threads"]) == threads
+        print(f"agent, {name}: {before[name] * 1e3:.0f} ms to start and settle, "
+              f"then {shares[name]:.3%} of a core")
+    assert max(shares[name] for name, (_, variables) in cases.items() if not variables) <= TARGET

@@ -1,0 +1,91 @@
+/* Stands in for libnvidia-ml.so.1, and logs each call that NVML's rules forbid. The files in
+ * STAND_IN: `count`; `init`, the code that nvmlInit_v2 returns; and per GPU `N.mJ` or `N.mW`. */
+#include "stand_in.h"
+
+enum { SUCCESS, UNINITIALIZED, INVALID_ARGUMENT, NOT_SUPPORTED, NO_PERMISSION, GPU_IS_LOST = 15 };
+enum { MAX_GPUS = 8 };
+
+static int started;
+static struct gpu {
+    bool has_counter;
+} gpus[MAX_GPUS];
+
+static int misuse(int code, const char *function)
+{
+    stand_in_log("misuse of %s", function);
+    return code;
+}
+
+static bool gpu_number(const struct gpu *gpu, const char *unit, uint64_t *value)
+{
+    char name[32];
+    snprintf(name, sizeof name, "%d.%s", (int)(gpu - gpus), unit);
+    return stand_in_number(name, value);
+}
+
+int nvmlInit_v2(void)
+{
+    uint64_t code = SUCCESS;
+    stand_in_number("init", &code);
+    started += code == SUCCESS;
+    stand_in_log("init");
+    return (int)code;
+}
+
+int nvmlShutdown(void)
+{
+    return started-- > 0 ? SUCCESS : misuse(UNINITIALIZED, __func__);
+}
+
+int nvmlDeviceGetCount_v2(unsigned *count)
+{
+    uint64_t number = 0;
+    if (started <= 0)
+        return misuse(UNINITIALIZED, __func__);
+    stand_in_number("count", &number);
+    *count = (unsigned)number;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, struct gpu **gpu)
+{
+    unsigned count = 0;
+    if (nvmlDeviceGetCount_v2(&count) != SUCCESS || index >= count)
+        return misuse(INVALID_ARGUMENT, __func__);
+    gpus[index].has_counter = gpu_number(&gpus[index], "mJ", NULL);
+    if (!gpus[index].has_counter && !gpu_number(&gpus[index], "mW", NULL))
+        return NO_PERMISSION;
+    *gpu = &gpus[index];
+    return SUCCESS;
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(struct gpu *gpu, unsigned long long *millijoules)
+{
+    uint64_t value = 0;
+    if (started <= 0 || gpu < gpus || gpu >= gpus + MAX_GPUS)
+        return misuse(INVALID_ARGUMENT, __func__);
+    if (!gpu->has_counter)
+        return NOT_SUPPORTED;
+    if (!gpu_number(gpu, "mJ", &value))
+        return GPU_IS_LOST;
+    *millijoules = value;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetPowerUsage(struct gpu *gpu, unsigned *milliwatts)
+{
+    uint64_t value = 0;
+    if (started <= 0 || gpu < gpus || gpu >= gpus + MAX_GPUS)
+        return misuse(INVALID_ARGUMENT, __func__);
+    if (!gpu_number(gpu, "mW", &value))
+        return GPU_IS_LOST;
+    *milliwatts = (unsigned)value;
+    return SUCCESS;
+}
+
+const char *nvmlErrorString(int code)
+{
+    static char text[32];
+    snprintf(text, sizeof text, "code %d", code);
+    return text;
+}
