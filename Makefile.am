@@ -46,6 +46,7 @@ include src/reduce/local.am
 include src/report/local.am
 include src/schedule/local.am
 include src/sensors/local.am
+include src/study/local.am
 include src/util/local.am
 include tests/local.am
 include wrappers/local.am

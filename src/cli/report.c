@@ -4,14 +4,15 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
-#include "util/memory.h"
+#include "cli/compare.h"
 
 static const char help[] =
     "Usage: rankstat report DIR [OPTIONS]\n"
     "\n"
     "Shows the results in DIR; for a job that is still running, its last checkpoint.\n"
+    "For a sweep it compares the variants, each of which is a results directory inside DIR.\n"
     "\n"
-    "  -f, --format text|json  (default: text)\n"
+    "  -f, --format FORMAT     text (the default), json, or csv with a row per run\n"
     "  -o, --output FILE       write to FILE\n"
     "      --all               do not cut long text tables short\n"
     "      --vendor-dir DIR    where Intel's perfmon files are, if they have moved since\n"
@@ -20,19 +21,20 @@ static const char help[] =
     "  rankstat report out\n"
     "  rankstat report out --format json | jq '.nodes[].metrics.cpi'\n";
 
-enum format { TEXT, JSON };
+enum format { TEXT = RS_COMPARE_TEXT, JSON = RS_COMPARE_JSON, CSV = RS_COMPARE_CSV };
 enum { OPTION_ALL = 256, OPTION_VENDOR_DIR };
 enum { FINAL_WAIT_MS = 1500 };
 
 struct options {
-    const char *directory, *output, *vendor_dir;
+    char *directory;
+    const char *output, *vendor_dir;
     int format;
     bool all;
 };
 
 static bool parse(int argc, char **argv, struct options *options, struct rs_error *err)
 {
-    static const char *const formats[] = { [TEXT] = "text", [JSON] = "json", NULL };
+    static const char *const formats[] = { [TEXT] = "text", [JSON] = "json", [CSV] = "csv", NULL };
     static const struct option known[] = {
         { "format", required_argument, NULL, 'f' },
         { "output", required_argument, NULL, 'o' },
@@ -56,36 +58,36 @@ static bool parse(int argc, char **argv, struct options *options, struct rs_erro
            rs_refuse(err, "report takes one results directory; see 'rankstat report --help'");
 }
 
-static bool write_report(struct rs_results *results, const struct options *options,
+static bool write_report(const struct rs_summary *summary, const struct options *options,
                          struct rs_error *err)
 {
-    struct rs_summary summary;
     FILE *out;
-    if (!rs_summarize(results, &summary, err))
+    if (!rs_cli_open_output(options->output, &out, err))
         return false;
-    const bool opened = rs_cli_open_output(options->output, &out, err);
-    if (opened && options->format == JSON)
-        rs_report_json(&summary, out);
-    else if (opened)
-        rs_report_text(&summary, options->all, out);
-    rs_summary_free(&summary);
-    return opened && rs_cli_close_output(out, options->output, err);
+    if (options->format == JSON)
+        rs_report_json(summary, out);
+    else
+        rs_report_text(summary, options->all, out);
+    return rs_cli_close_output(out, options->output, err);
 }
 
 static int report_main(int argc, char **argv)
 {
     struct options options = { 0 };
-    struct rs_results results;
+    struct rs_opened_study opened;
     struct rs_error err;
-    if (!parse(argc, argv, &options, &err) ||
-        !rs_results_load(options.directory, FINAL_WAIT_MS, &results, &err))
+    if (!parse(argc, argv, &options, &err))
         return rs_cli_fail(&err);
-    if (options.vendor_dir) {
-        free(results.manifest.request.vendor_dir);
-        results.manifest.request.vendor_dir = rs_strdup(options.vendor_dir);
-    }
-    const bool written = write_report(&results, &options, &err);
-    rs_results_free(&results);
+    if (options.format == CSV || rs_sweep_exists(options.directory))
+        return rs_compare(&(struct rs_compare_options){ .directories = &options.directory,
+                                                        .directory_count = 1,
+                                                        .output = options.output,
+                                                        .vendor_dir = options.vendor_dir,
+                                                        .format = options.format });
+    if (!rs_study_open(options.directory, FINAL_WAIT_MS, options.vendor_dir, &opened, &err))
+        return rs_cli_fail(&err);
+    const bool written = write_report(&opened.summary, &options, &err);
+    rs_study_close(&opened);
     return written ? EXIT_SUCCESS : rs_cli_fail(&err);
 }
 

@@ -3,8 +3,11 @@
 
 #include "cli/cli.h"
 #include "cli/request_options.h"
+#include "cli/study_options.h"
 #include "launch/campaign.h"
 #include "launch/environment.h"
+#include "report/comparison.h"
+#include "report/format.h"
 #include "report/report.h"
 #include "schedule/schedule.h"
 
@@ -19,20 +22,20 @@ static const char help[] =
     "      --only-run K        measure only run K of the plan, as one task of a job array\n"
     "  -q, --quiet             print no summary\n"
     "\n"
+    "Studies:\n" RS_STUDY_HELP "\n"
     "Exits with COMMAND's status, or 125 for a failure of its own.\n"
     "\n"
     "Examples:\n"
     "  rankstat run -o out -- mpirun -np 4 ./solver input.dat\n"
-    "  rankstat run -g topdown2 -e PAPI_L2_TCM -- srun ./solver\n";
+    "  rankstat run -g topdown2 -e PAPI_L2_TCM -- srun ./solver\n"
+    "  rankstat run --warmup 1 --repeat 10 --sweep NP=2,4,8 -- mpirun -np {NP} ./solver\n";
 
 enum { OPTION_RESUME = 256, OPTION_ONLY_RUN };
 
 struct options {
     struct rs_request_options what;
-    const char *output;
-    bool resume, quiet, help;
-    uint32_t only_run;
-    char **command;
+    struct rs_order order;
+    bool quiet, help;
 };
 
 static bool take_option(struct options *options, int option, struct rs_error *err)
@@ -40,20 +43,22 @@ static bool take_option(struct options *options, int option, struct rs_error *er
     uint64_t run;
     switch (option) {
     case 'o':
-        options->output = optarg;
+        options->order.output = optarg;
         return *optarg || rs_refuse(err, "-o names no directory");
     case 'q':
         return options->quiet = true;
     case 'h':
         return options->help = true;
     case OPTION_RESUME:
-        return options->resume = true;
+        return options->order.resume = true;
     case OPTION_ONLY_RUN:
         if (!rs_parse_u64(optarg, 10, &run) || run < 1 || run > RS_MAX_RUNS)
             return rs_refuse(err, "--only-run takes a run's number, from 1; not '%s'", optarg);
-        options->only_run = (uint32_t)run;
+        options->order.only_run = (uint32_t)run;
         return true;
     default:
+        if (option >= RS_OPTION_SETTING && option <= RS_OPTION_SWEEP)
+            return rs_study_option(&options->order, option, optarg, err);
         return rs_request_option(&options->what, option, optarg, err);
     }
 }
@@ -62,6 +67,7 @@ static bool parse(int argc, char **argv, struct options *options, struct rs_erro
 {
     static const struct option known[] = {
         RS_REQUEST_OPTIONS,
+        RS_STUDY_OPTIONS,
         { "output", required_argument, NULL, 'o' },
         { "resume", no_argument, NULL, OPTION_RESUME },
         { "only-run", required_argument, NULL, OPTION_ONLY_RUN },
@@ -73,12 +79,14 @@ static bool parse(int argc, char **argv, struct options *options, struct rs_erro
          (option = rs_cli_option(argc, argv, "+o:qh" RS_REQUEST_LETTERS, known, err)) != -1;)
         if (!take_option(options, option, err))
             return false;
-    options->command = argv + optind;
+    struct rs_order *order = &options->order;
+    order->command = argv + optind;
+    order->request = &options->what.request;
     if (optind == argc && !options->help)
         return rs_refuse(err, "no command to run; try: rankstat run -- mpirun -np 2 ./program");
-    if (!options->output && (options->resume || options->only_run))
-        return rs_refuse(err, "%s needs -o DIR", options->resume ? "--resume" : "--only-run");
-    return true;
+    if (!order->output && (order->resume || order->only_run))
+        return rs_refuse(err, "%s needs -o DIR", order->resume ? "--resume" : "--only-run");
+    return rs_study_options_check(order, err);
 }
 
 /* The job's nodes may have another CPU, so an event that only this host lacks is let through. */
@@ -105,57 +113,49 @@ static bool check_request(const struct rs_request_options *what, struct rs_error
     return ok;
 }
 
-static bool open_workspace(const struct options *options, struct rs_workspace *workspace,
-                           struct rs_error *err)
-{
-    struct rs_manifest manifest = { .origin = RS_FROM_RUN, .request = options->what.request };
-    for (char **word = options->command; *word; word++)
-        rs_strings_add(&manifest.command, *word);
-    manifest.fingerprint = rs_fingerprint(&manifest.command, &manifest.request);
-    const bool opened = rs_workspace_open(options->output, &manifest,
-                                          options->resume || options->only_run, workspace, err);
-    manifest.request = (struct rs_request){ 0 };
-    rs_manifest_free(&manifest);
-    return opened;
-}
-
 static bool print_overview(const char *directory, struct rs_error *err)
 {
-    struct rs_results results;
-    struct rs_summary summary;
-    if (!rs_results_load(directory, 0, &results, err))
+    struct rs_opened_study opened;
+    if (!rs_study_open(directory, 0, NULL, &opened, err))
         return false;
-    const bool summarized = rs_summarize(&results, &summary, err);
-    if (summarized) {
+    fputc('\n', stderr);
+    rs_report_overview(&opened.summary, stderr);
+    rs_report_pointer(&opened.summary, stderr);
+    rs_study_close(&opened);
+    return true;
+}
+
+static bool print_sweep(const char *directory, struct rs_error *err)
+{
+    struct rs_comparison comparison = { 0 };
+    const bool loaded = rs_comparison_add(&comparison, directory, NULL, err);
+    if (loaded) {
         fputc('\n', stderr);
-        rs_report_overview(&summary, stderr);
-        rs_report_pointer(&summary, stderr);
-        rs_summary_free(&summary);
+        rs_comparison_overview(&comparison, stderr);
+        rs_print_wrapped(stderr, 4, "Ratios for every metric: rankstat compare %s", directory);
     }
-    rs_results_free(&results);
-    return summarized;
+    rs_comparison_free(&comparison);
+    return loaded;
 }
 
 static int measure(const struct options *options)
 {
     struct rs_error err;
-    struct rs_workspace workspace;
-    struct rs_campaign_end end;
-    if (!rs_environment_check(&err) || !check_request(&options->what, &err) ||
-        !open_workspace(options, &workspace, &err)) {
-        rs_cli_fail(&err);
-        return RS_EXIT_RUN_FAILED;
-    }
-    const struct rs_campaign campaign = { options->command, &options->what.request, &workspace,
-                                          options->resume, options->only_run };
-    bool ok = rs_campaign_run(&campaign, &end, &err);
+    struct rs_variants variants = { 0 };
+    struct rs_campaign_end end = { 0 };
+    bool ok = rs_environment_check(&err) && check_request(&options->what, &err) &&
+              rs_variants_open(&options->order, &variants, &err) &&
+              rs_campaign_run(&options->order, &variants, &end, &err);
     if (!ok)
         rs_cli_fail(&err);
-    if (end.has_results && !options->quiet && !print_overview(workspace.name, &err)) {
+    if (!ok && variants.is_new && !end.has_started)
+        rs_remove_results_folder(variants.root);
+    if (end.has_results && !options->quiet &&
+        !(variants.is_sweep ? print_sweep : print_overview)(variants.root, &err)) {
         rs_cli_fail(&err);
         ok = false;
     }
-    rs_workspace_free(&workspace);
+    rs_variants_free(&variants);
     return ok || end.exit_status != 0 ? end.exit_status : RS_EXIT_RUN_FAILED;
 }
 
@@ -172,6 +172,7 @@ static int run_main(int argc, char **argv)
     else
         status = measure(&options);
     rs_request_options_free(&options.what);
+    rs_order_free(&options.order);
     return status;
 }
 

@@ -1,149 +1,271 @@
 #include "launch/campaign.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "launch/execute.h"
-#include "reduce/summary.h"
+#include "launch/progress.h"
+#include "record/results.h"
 #include "report/format.h"
 #include "util/memory.h"
 
 enum { FINAL_WAIT_MS = 5000 };
 
-struct progress {
-    uint32_t planned; /* 0 until a node has said */
-    bool *done;       /* by run number */
-    double total_s, timed_runs;
-    bool stop;
+struct campaign {
+    const struct rs_order *order;
+    struct rs_progress *variants;
+    size_t count;
+    struct rs_launcher launcher;
+    bool is_warm, stopped;
+    struct rs_campaign_end *end;
 };
 
-static void mark_done(struct progress *progress, uint32_t run, double wall_s)
+static void announce(const struct campaign *campaign, const struct rs_progress *progress,
+                     uint32_t run)
 {
-    progress->done[run] = true;
-    progress->total_s += wall_s;
-    progress->timed_runs++;
-}
-
-/* What an interrupted directory already has. */
-static bool take_stock(const char *directory, struct progress *progress, struct rs_error *err)
-{
-    struct rs_results results;
-    struct rs_summary summary;
-    struct rs_error nothing_yet;
-    if (!rs_results_load(directory, 0, &results, err))
-        return false;
-    if (rs_summarize(&results, &summary, &nothing_yet)) {
-        progress->planned = summary.planned_runs;
-        for (const struct rs_run_summary *run = summary.runs;
-             run < summary.runs + summary.run_count; run++)
-            if (run->used && run->whole)
-                mark_done(progress, run->number, run->wall_s);
-        rs_summary_free(&summary);
+    const struct rs_variant *variant = progress->variant;
+    const uint32_t last = rs_progress_last_run(progress);
+    const bool is_study = progress->passes > 1 || *variant->name;
+    double left_s = 0;
+    for (size_t i = 0; i < campaign->count; i++)
+        left_s += rs_progress_seconds_left(&campaign->variants[i], run);
+    if (campaign->order->only_run || (!is_study && (progress->planned <= 1 || isnan(left_s))))
+        return;
+    rs_print(stderr, "rankstat: %s%s", variant->name, *variant->name ? ": " : "");
+    if (!is_study)
+        fprintf(stderr, "the events need %" PRIu32 " runs; repeating the command for ", last);
+    fprintf(stderr, "run %" PRIu32, run);
+    if (progress->planned > 0 && !rs_design_has_target(&variant->design)) {
+        fprintf(stderr, " of %" PRIu32, last);
+        if (!isnan(left_s))
+            fprintf(stderr, ", about %s left", rs_show_seconds(left_s).text);
     }
-    rs_results_free(&results);
-    return true;
+    fputc('\n', stderr);
 }
 
-static void announce(const struct progress *progress, uint32_t run)
-{
-    double left = 0;
-    for (uint32_t later = run; later <= progress->planned; later++)
-        left += !progress->done[later];
-    if (progress->planned > 1 && progress->timed_runs > 0)
-        fprintf(stderr,
-                "rankstat: the events need %" PRIu32 " runs; repeating the command for run %" PRIu32
-                " of %" PRIu32 ", about %s left\n",
-                progress->planned, run, progress->planned,
-                rs_show_seconds(left * progress->total_s / progress->timed_runs).text);
-}
-
-static bool learn_plan(const struct rs_campaign *campaign, uint32_t run, struct progress *progress,
-                       struct rs_campaign_end *end, struct rs_error *err)
+/* Waits for the run's records, which say how long the plan is. */
+static bool learn_plan(const struct rs_run_setup *setup, int exit_status,
+                       struct rs_progress *progress, struct rs_error *err)
 {
     struct rs_stored_run stored;
-    if (!rs_stored_run_load(campaign->workspace->absolute, run, FINAL_WAIT_MS, &stored, err))
+    if (!rs_stored_run_load(setup->directory, setup->run, FINAL_WAIT_MS, &stored, err))
         return false;
     for (size_t i = 0; i < stored.record_count; i++)
         if (stored.records[i].planned_runs > progress->planned)
             progress->planned = stored.records[i].planned_runs;
     const bool recorded = stored.record_count > 0;
-    end->has_results = end->has_results || recorded;
     rs_stored_run_free(&stored);
     if (recorded)
         return true;
-    if (end->exit_status != 0)
+    if (exit_status != 0)
         return rs_fail(err, "the command exited with status %d before anything was measured",
-                       end->exit_status);
+                       exit_status);
     return rs_fail(
         err,
         "the command ran, but nothing was measured. Either the program is static or setuid, "
         "which rankstat cannot enter; or the launcher was told not to pass on the environment; "
         "or the nodes cannot see the installation or %s",
-        campaign->workspace->absolute);
+        setup->directory);
 }
 
-static bool measure(const struct rs_campaign *campaign, uint32_t run, struct rs_replay *replay,
-                    struct progress *progress, struct rs_campaign_end *end, struct rs_error *err)
+/* Into a folder that has been claimed. */
+static bool start_command(struct campaign *campaign, struct rs_progress *progress,
+                          const struct rs_workspace *workspace, const struct rs_run_setup *setup,
+                          double *wall_s, struct rs_error *err)
 {
-    const struct rs_workspace *workspace = campaign->workspace;
+    char *const *argv = progress->variant->argv;
     struct rs_execution execution;
-    if (!rs_workspace_claim(workspace, run, campaign->resume, err))
-        return false;
-    if (!rs_execute(campaign->argv, workspace->absolute, run, replay, &execution, err)) {
-        rs_workspace_undo(workspace, run);
+    if (!rs_execute(&campaign->launcher, argv, setup, &execution, err)) {
+        rs_workspace_undo(workspace, setup->run);
         return false;
     }
-    end->exit_status = execution.outcome.exit_status;
+    campaign->end->exit_status = execution.outcome.exit_status;
     if (execution.exec_error) {
-        rs_workspace_undo(workspace, run);
-        return rs_fail_errno(err, execution.exec_error, "cannot run %s", campaign->argv[0]);
+        rs_workspace_undo(workspace, setup->run);
+        return rs_fail_errno(err, execution.exec_error, "cannot run %s", argv[0]);
     }
-    if (!rs_outcome_write(workspace->absolute, run, &execution.outcome, err) ||
-        !learn_plan(campaign, run, progress, end, err))
-        return false;
-    mark_done(progress, run, (double)execution.outcome.wall_ns * 1e-9);
-    progress->stop = end->exit_status != 0 || execution.stop_signal != 0;
-    if (!progress->stop || progress->planned == 1 || campaign->only_run)
-        return true;
-    if (end->exit_status != 0)
-        fprintf(stderr,
-                "rankstat: run %" PRIu32 " of %" PRIu32
-                " failed with status %d; --resume goes on from it\n",
-                run, progress->planned, end->exit_status);
-    else if (run < progress->planned)
-        end->exit_status = 128 + execution.stop_signal;
+    campaign->end->has_started = true;
+    campaign->stopped = execution.outcome.exit_status != 0;
+    *wall_s = (double)execution.outcome.wall_ns * 1e-9;
+    return rs_outcome_write(workspace->absolute, setup->run, &execution.outcome, err) &&
+           learn_plan(setup, execution.outcome.exit_status, progress, err);
+}
+
+/* Before each start. A stop that leaves nothing undone does not change the exit status. */
+static bool may_go_on(struct campaign *campaign, double pause_s)
+{
+    if (!campaign->stopped && !rs_launcher_pause(&campaign->launcher, pause_s)) {
+        campaign->stopped = true;
+        campaign->end->exit_status = 128 + campaign->launcher.stop_signal;
+        fputs("rankstat: stopped by a signal; --resume goes on from here\n", stderr);
+    }
+    return !campaign->stopped;
+}
+
+/* A resumed study, or another task of a job array, adds its warm-ups to those that are there. */
+static bool claim_warmup(const struct rs_workspace *warmups, uint32_t *run, struct rs_error *err)
+{
+    for (*run = 1; !rs_workspace_claim(warmups, *run, false, err); ++*run)
+        if (!err->bad_input || *run == RS_MAX_RUNS)
+            return false;
     return true;
 }
 
-bool rs_campaign_run(const struct rs_campaign *campaign, struct rs_campaign_end *end,
-                     struct rs_error *err)
+static bool warm_up(struct campaign *campaign, struct rs_progress *progress, struct rs_error *err)
 {
-    const struct rs_request *request = campaign->request;
-    const bool may_repeat = !campaign->only_run && !request->multiplex &&
-                            request->events.count + request->groups.count > 0;
-    struct progress progress = { .done = rs_alloc(RS_MAX_RUNS + 1, sizeof(bool)) };
-    struct rs_replay replay;
-    bool ok = rs_replay_open(&replay, may_repeat, err) &&
-              (!campaign->resume || take_stock(campaign->workspace->absolute, &progress, err));
-    *end = (struct rs_campaign_end){ .has_results = progress.planned > 0 };
-    const uint32_t first = campaign->only_run ? campaign->only_run : 1;
-    for (uint32_t run = first; ok && !progress.stop; run++) {
-        if (run > first && (campaign->only_run || run > progress.planned))
-            break;
-        if (progress.done[run])
-            continue;
-        if (!campaign->only_run)
-            announce(&progress, run);
-        ok = measure(campaign, run, &replay, &progress, end, err);
+    const struct rs_variant *variant = progress->variant;
+    const int count = (int)variant->design.settings[RS_WARMUP];
+    struct rs_run_setup setup = { variant->warmups.absolute, 0, &variant->design, false };
+    for (int i = 1; i <= count && may_go_on(campaign, 0); i++) {
+        double wall_s;
+        rs_print_wrapped(stderr, 4, "rankstat: %s%swarm-up %d of %d", variant->name,
+                         *variant->name ? ": " : "", i, count);
+        if (!claim_warmup(&variant->warmups, &setup.run, err) ||
+            !start_command(campaign, progress, &variant->warmups, &setup, &wall_s, err))
+            return false;
+        if (campaign->stopped)
+            fprintf(stderr, "rankstat: the warm-up failed with status %d\n",
+                    campaign->end->exit_status);
     }
-    if (ok && campaign->only_run > progress.planned)
+    return true;
+}
+
+static bool measure(struct campaign *campaign, struct rs_progress *progress, uint32_t run,
+                    struct rs_error *err)
+{
+    const struct rs_variant *variant = progress->variant;
+    const double *settings = variant->design.settings;
+    const struct rs_run_setup setup = { variant->workspace.absolute, run, &variant->design,
+                                        !progress->has_baseline };
+    double wall_s;
+    if (!may_go_on(campaign, 0))
+        return true;
+    announce(campaign, progress, run);
+    if (!may_go_on(campaign, settings[RS_COOLDOWN_S]))
+        return true;
+    if (setup.takes_baseline && settings[RS_IDLE_S] > 0)
+        fprintf(stderr, "rankstat: each node first idles for %s, as a baseline\n",
+                rs_show_seconds(settings[RS_IDLE_S]).text);
+    if (!rs_workspace_claim(&variant->workspace, run, campaign->order->resume, err) ||
+        !start_command(campaign, progress, &variant->workspace, &setup, &wall_s, err))
+        return false;
+    rs_progress_mark_done(progress, run,
+                          fmax(wall_s - (setup.takes_baseline ? settings[RS_IDLE_S] : 0), 0));
+    progress->has_baseline = campaign->end->has_results = true;
+    const uint32_t last = rs_progress_last_run(progress);
+    if (campaign->stopped && !campaign->order->only_run && (last > 1 || campaign->count > 1))
+        rs_print_wrapped(stderr, 4,
+                         "rankstat: %s%srun %" PRIu32 " of %" PRIu32
+                         " failed with status %d; --resume goes on from it",
+                         variant->name, *variant->name ? ": " : "", run, last,
+                         campaign->end->exit_status);
+    return true;
+}
+
+static bool is_wanted(const struct campaign *campaign, const struct rs_progress *progress,
+                      uint32_t run)
+{
+    return !progress->done[run] &&
+           (campaign->order->only_run || run <= rs_progress_last_run(progress));
+}
+
+/* The same run of every variant, so that a machine's drift falls on all of them alike. */
+static bool measure_round(struct campaign *campaign, uint32_t run, struct rs_error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < campaign->count; i++) {
+        if (!is_wanted(campaign, &campaign->variants[i], run))
+            continue;
+        for (size_t cold = 0; ok && !campaign->is_warm && cold < campaign->count; cold++)
+            ok = warm_up(campaign, &campaign->variants[cold], err);
+        campaign->is_warm = true;
+        ok = ok && measure(campaign, &campaign->variants[i], run, err);
+    }
+    return ok;
+}
+
+static uint32_t last_run(const struct campaign *campaign)
+{
+    uint32_t last = 0;
+    for (size_t i = 0; i < campaign->count; i++)
+        if (rs_progress_last_run(&campaign->variants[i]) > last)
+            last = rs_progress_last_run(&campaign->variants[i]);
+    return last;
+}
+
+/* While one variant's interval is too wide all of them go on, to stay interleaved. */
+static bool grow_towards_target(struct campaign *campaign, bool *grew, struct rs_error *err)
+{
+    bool is_met = true;
+    for (size_t i = 0; is_met && i < campaign->count; i++)
+        if (rs_progress_may_grow(&campaign->variants[i]) &&
+            !rs_progress_check_target(&campaign->variants[i], &is_met, err))
+            return false;
+    for (size_t i = 0; !is_met && i < campaign->count; i++)
+        campaign->variants[i].passes += rs_progress_may_grow(&campaign->variants[i]);
+    *grew = !is_met;
+    return true;
+}
+
+static bool measure_all(struct campaign *campaign, struct rs_error *err)
+{
+    bool ok = true, grew = true;
+    for (uint32_t first = 1; ok && grew && !campaign->stopped;) {
+        for (uint32_t run = first; ok && !campaign->stopped && run <= last_run(campaign); run++)
+            ok = measure_round(campaign, run, err);
+        first = RS_MAX_RUNS;
+        for (size_t i = 0; i < campaign->count; i++)
+            first = (uint32_t)fmin(first, rs_progress_last_run(&campaign->variants[i]));
+        ok = ok && (campaign->stopped || grow_towards_target(campaign, &grew, err));
+    }
+    return ok;
+}
+
+static bool measure_only(struct campaign *campaign, uint32_t run, struct rs_error *err)
+{
+    const struct rs_progress *progress = &campaign->variants[0];
+    if (!measure_round(campaign, run, err))
+        return false;
+    if (progress->planned > 0 && run > rs_progress_last_run(progress))
         fprintf(stderr,
                 "rankstat: the plan has only %" PRIu32 " run(s), so run %" PRIu32
                 " repeated run %" PRIu32 "\n",
-                progress.planned, first, (first - 1) % progress.planned + 1);
-    rs_replay_close(&replay);
-    free(progress.done);
+                progress->planned, run, (run - 1) % progress->planned + 1);
+    return true;
+}
+
+static bool may_repeat(const struct rs_order *order, const struct rs_variants *variants)
+{
+    const struct rs_request *request = order->request;
+    const struct rs_design *design = &variants->items[0].design;
+    if (variants->count > 1 || design->settings[RS_WARMUP] > 0)
+        return true;
+    return !order->only_run &&
+           (rs_design_passes(design) > 1 || rs_design_has_target(design) ||
+            (!request->multiplex && request->events.count + request->groups.count > 0));
+}
+
+bool rs_campaign_run(const struct rs_order *order, const struct rs_variants *variants,
+                     struct rs_campaign_end *end, struct rs_error *err)
+{
+    struct campaign campaign = { .order = order,
+                                 .variants = rs_alloc(variants->count, sizeof *campaign.variants),
+                                 .count = variants->count,
+                                 .end = end };
+    bool ok = rs_launcher_open(&campaign.launcher, may_repeat(order, variants), err);
+    *end = (struct rs_campaign_end){ 0 };
+    for (size_t i = 0; ok && i < campaign.count; i++) {
+        rs_progress_start(&campaign.variants[i], &variants->items[i]);
+        ok = !order->resume || rs_progress_resume(&campaign.variants[i], err);
+        end->has_results = end->has_results || campaign.variants[i].planned > 0;
+    }
+    ok = ok && (order->only_run ? measure_only(&campaign, order->only_run, err)
+                                : measure_all(&campaign, err));
+    rs_launcher_close(&campaign.launcher);
+    for (size_t i = 0; i < campaign.count; i++)
+        rs_progress_free(&campaign.variants[i]);
+    free(campaign.variants);
     return ok;
 }

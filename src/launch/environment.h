@@ -3,14 +3,22 @@
 #define RS_ENVIRONMENT_H
 #include <stdint.h>
 
-#include "util/error.h"
+#include "record/design.h"
 
 #define RS_EXEC_COMMAND "--exec"
+
+/* Where one start of the command is recorded, and what it is given. */
+struct rs_run_setup {
+    const char *directory;
+    uint32_t run;
+    const struct rs_design *design;
+    bool takes_baseline;
+};
 
 /* Fails if the installation has no probe, or one that the loader cannot be told of. */
 bool rs_environment_check(struct rs_error *err);
 /* Changes this process's variables. For the child that is about to become the command. */
-void rs_environment_prepare(const char *directory, uint32_t run);
+void rs_environment_prepare(const struct rs_run_setup *setup);
 /* The same in a rank that Open MPI starts, to which it has passed only its own variables. */
 void rs_environment_restore(void);
 #endif

@@ -2,28 +2,21 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
+
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "counters/clock.h"
-#include "launch/environment.h"
-#include "util/memory.h"
 
-/* What the command is to inherit in place of this process's own arrangements. */
-struct inheritance {
-    sigset_t mask;
-    struct sigaction on_child;
-    int input;
-};
+#include "util/memory.h"
 
 int rs_exec_failure_status(int code)
 {
     return code == ENOENT ? 127 : 126;
 }
 
-static int take_signals(struct inheritance *before)
+static int take_signals(struct rs_launcher *before)
 {
     static const int taken[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                  SIGUSR2, SIGALRM, SIGCHLD, SIGPIPE };
@@ -36,18 +29,18 @@ static int take_signals(struct inheritance *before)
     return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static void give_signals_back(const struct inheritance *before)
+static void give_signals_back(const struct rs_launcher *before)
 {
     sigaction(SIGCHLD, &before->on_child, NULL);
     sigprocmask(SIG_SETMASK, &before->mask, NULL);
 }
 
-static _Noreturn void become_command(char *const *argv, const struct inheritance *inheritance,
-                                     int errors)
+static _Noreturn void become_command(char *const *argv, const struct rs_launcher *launcher,
+                                     int input, int errors)
 {
-    if (inheritance->input >= 0)
-        dup2(inheritance->input, STDIN_FILENO);
-    give_signals_back(inheritance);
+    if (input >= 0)
+        dup2(input, STDIN_FILENO);
+    give_signals_back(launcher);
     execvp(argv[0], argv);
     const int code = errno;
     _exit(write(errors, &code, sizeof code) > 0 ? rs_exec_failure_status(code) : 1);
@@ -59,11 +52,11 @@ static bool is_ignored(int signal)
     return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-/* `child` is 0 once it is gone. */
-static void pass_on_signals(int signals, pid_t child, struct rs_execution *execution)
+/* `child` is 0 while there is none. */
+static void pass_on_signals(struct rs_launcher *launcher, pid_t child)
 {
     struct signalfd_siginfo info;
-    while (read(signals, &info, sizeof info) > 0) {
+    while (read(launcher->signals, &info, sizeof info) > 0) {
         const int signal = (int)info.ssi_signo;
         if (signal == SIGCHLD || signal == SIGPIPE)
             continue;
@@ -72,52 +65,77 @@ static void pass_on_signals(int signals, pid_t child, struct rs_execution *execu
         if (child > 0 && info.ssi_code != SI_KERNEL && (pid_t)info.ssi_pid != child)
             kill(child, signal);
         if (signal != SIGUSR1 && signal != SIGUSR2 && signal != SIGALRM && !is_ignored(signal))
-            execution->stop_signal = signal;
+            launcher->stop_signal = signal;
     }
 }
 
-static int32_t await_command(pid_t child, int signals, struct rs_replay *replay,
-                             struct rs_execution *execution)
+bool rs_launcher_open(struct rs_launcher *launcher, bool may_repeat, struct rs_error *err)
+{
+    *launcher = (struct rs_launcher){ 0 };
+    const bool replays = rs_replay_open(&launcher->replay, may_repeat, err);
+    launcher->signals = take_signals(launcher);
+    return replays && (launcher->signals >= 0 || rs_fail_errno(err, errno, "cannot take signals"));
+}
+
+void rs_launcher_close(struct rs_launcher *launcher)
+{
+    pass_on_signals(launcher, 0);
+    rs_perf_close(&launcher->signals, 1);
+    give_signals_back(launcher);
+    rs_replay_close(&launcher->replay);
+}
+
+bool rs_launcher_pause(struct rs_launcher *launcher, double seconds)
+{
+    const uint64_t end_ns = rs_now_ns() + (uint64_t)(seconds * (double)RS_NS_PER_S);
+    for (;;) {
+        pass_on_signals(launcher, 0);
+        const uint64_t now_ns = rs_now_ns();
+        if (launcher->stop_signal || now_ns >= end_ns)
+            return !launcher->stop_signal;
+        poll(&(struct pollfd){ .fd = launcher->signals, .events = POLLIN }, 1,
+             (int)((end_ns - now_ns) / RS_NS_PER_MS) + 1);
+    }
+}
+
+static int32_t await_command(struct rs_launcher *launcher, pid_t child)
 {
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
-        struct pollfd awaited[] = { { .fd = signals, .events = POLLIN },
-                                    rs_replay_awaited(replay) };
+        struct pollfd awaited[] = { { .fd = launcher->signals, .events = POLLIN },
+                                    rs_replay_awaited(&launcher->replay) };
         poll(awaited, RS_COUNT(awaited), -1);
-        pass_on_signals(signals, child, execution);
+        pass_on_signals(launcher, child);
         if (awaited[1].revents)
-            rs_replay_pump(replay);
+            rs_replay_pump(&launcher->replay);
     }
-    pass_on_signals(signals, 0, execution);
+    pass_on_signals(launcher, 0);
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-bool rs_execute(char *const *argv, const char *directory, uint32_t run, struct rs_replay *replay,
+bool rs_execute(struct rs_launcher *launcher, char *const *argv, const struct rs_run_setup *setup,
                 struct rs_execution *out, struct rs_error *err)
 {
-    struct inheritance inheritance;
-    int errors[2] = { -1, -1 };
-    if (!rs_replay_begin_run(replay, &inheritance.input, err))
+    int input, errors[2] = { -1, -1 };
+    if (!rs_replay_begin_run(&launcher->replay, &input, err))
         return false;
-    const int signals = take_signals(&inheritance);
     const uint64_t start_ns = rs_now_ns();
-    const pid_t child = signals >= 0 && pipe2(errors, O_CLOEXEC) == 0 ? fork() : -1;
+    const pid_t child = pipe2(errors, O_CLOEXEC) == 0 ? fork() : -1;
     if (child == 0) {
-        rs_environment_prepare(directory, run);
-        become_command(argv, &inheritance, errors[1]);
+        rs_environment_prepare(setup);
+        become_command(argv, launcher, input, errors[1]);
     }
     if (child < 0)
         rs_error_set(err, false, errno, "cannot start %s", argv[0]);
-    rs_perf_close((const int[]){ errors[1], inheritance.input }, 2);
+    rs_perf_close((const int[]){ errors[1], input }, 2);
     if (child > 0) {
         *out = (struct rs_execution){ 0 };
         if (read(errors[0], &out->exec_error, sizeof out->exec_error) <= 0)
             out->exec_error = 0;
-        out->outcome.exit_status = await_command(child, signals, replay, out);
+        out->outcome.exit_status = await_command(launcher, child);
         out->outcome.wall_ns = rs_now_ns() - start_ns;
     }
-    rs_replay_end_run(replay);
-    rs_perf_close((const int[]){ errors[0], signals }, 2);
-    give_signals_back(&inheritance);
+    rs_replay_end_run(&launcher->replay);
+    rs_perf_close(errors, 1);
     return child > 0;
 }

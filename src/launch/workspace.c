@@ -10,10 +10,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "record/design.h"
 #include "util/files.h"
 #include "util/memory.h"
 
-static char *make_new_folder(struct rs_error *err)
+char *rs_make_results_folder(struct rs_error *err)
 {
     char stamp[32];
     const time_t now = time(NULL);
@@ -51,21 +52,22 @@ static bool check_same_job(const char *name, const struct rs_manifest *mine, str
     return same;
 }
 
-bool rs_workspace_open(const char *name, const struct rs_manifest *manifest, bool may_exist,
+bool rs_check_overwrites_nothing(const char *name, struct rs_error *err)
+{
+    return rs_directory_is_free(name) ||
+           rs_refuse(
+               err, "%s already exists, and is never overwritten; name another with -o%s", name,
+               rs_manifest_exists(name) || rs_sweep_exists(name) ? ", or complete it with --resume"
+                                                                 : "");
+}
+
+bool rs_workspace_open(const char *name, const struct rs_manifest *manifest,
                        struct rs_workspace *out, struct rs_error *err)
 {
-    struct rs_workspace workspace = { .name = name ? rs_strdup(name) : make_new_folder(err) };
-    if (!workspace.name)
-        return false;
-    const bool is_free = rs_directory_is_free(workspace.name);
-    workspace.is_new = !may_exist && (!name || access(name, F_OK) != 0);
-    bool ok = is_free || may_exist ||
-              rs_refuse(err, "%s already exists, and is never overwritten; name another with -o%s",
-                        name, rs_manifest_exists(name) ? ", or complete it with --resume" : "");
+    struct rs_workspace workspace = { .name = rs_strdup(name) };
     /* The tasks of a job array all get here at once. The first one's manifest stays. */
-    if (ok && !rs_manifest_exists(workspace.name))
-        ok = rs_manifest_write(workspace.name, manifest, err);
-    ok = ok && check_same_job(workspace.name, manifest, err);
+    bool ok = (rs_manifest_exists(name) || rs_manifest_write(name, manifest, err)) &&
+              check_same_job(name, manifest, err);
     workspace.absolute = ok ? realpath(workspace.name, NULL) : NULL;
     if (ok && !workspace.absolute)
         ok = rs_fail_errno(err, errno, "cannot open %s", workspace.name);
@@ -113,9 +115,13 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 void rs_workspace_undo(const struct rs_workspace *workspace, uint32_t run)
 {
     char *folder = rs_run_folder(workspace->absolute, run);
-    if (rmdir(folder) == 0 && workspace->is_new && run == 1)
-        nftw(workspace->absolute, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    rmdir(folder);
     free(folder);
+}
+
+void rs_remove_results_folder(const char *name)
+{
+    nftw(name, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 void rs_workspace_free(struct rs_workspace *workspace)

@@ -6,12 +6,16 @@
 struct rs_workspace {
     char *name;     /* as the user gave it, or as it was chosen */
     char *absolute; /* for the ranks, which may change folder */
-    bool is_new;
 };
 
-/* `name` NULL chooses a new one. Only with `may_exist` is a directory with results accepted, and
- * then only if they are of the same command and request. */
-bool rs_workspace_open(const char *name, const struct rs_manifest *manifest, bool may_exist,
+/* Makes an empty one, named by the time. The caller frees its name. */
+char *rs_make_results_folder(struct rs_error *err);
+/* Only for one that this process has made. */
+void rs_remove_results_folder(const char *name);
+bool rs_check_overwrites_nothing(const char *name, struct rs_error *err);
+
+/* Results that are there must be of the same command and request. */
+bool rs_workspace_open(const char *name, const struct rs_manifest *manifest,
                        struct rs_workspace *out, struct rs_error *err);
 /* Makes the run's folder. With `replace`, one that is there is first renamed, and so kept. */
 bool rs_workspace_claim(const struct rs_workspace *workspace, uint32_t run, bool replace,

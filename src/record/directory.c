@@ -52,8 +52,8 @@ char *rs_fingerprint(const struct rs_strings *command, const struct rs_request *
     return rs_format("%016" PRIx64 "-%016" PRIx64, of_command, of_request);
 }
 
-static bool write_file(const char *directory, const char *name, json_t *object,
-                       enum rs_write_mode mode, struct rs_error *err)
+bool rs_directory_store(const char *directory, const char *name, json_t *object,
+                        enum rs_write_mode mode, struct rs_error *err)
 {
     char *path = rs_format("%s/%s", directory, name);
     bool written = rs_make_parents(path, err);
@@ -98,7 +98,7 @@ bool rs_manifest_write(const char *directory, const struct rs_manifest *manifest
     char *vendor_dir = request->vendor_dir ? realpath(request->vendor_dir, NULL) : NULL;
     written =
         written &&
-        write_file(
+        rs_directory_store(
             directory, MANIFEST_FILE,
             json_pack("{ss ss so so so so* sb sb so* so*}", "written_by", PACKAGE_STRING, "origin",
                       origin_names[manifest->origin], "command", rs_json_texts(&manifest->command),
@@ -112,17 +112,41 @@ bool rs_manifest_write(const char *directory, const struct rs_manifest *manifest
     return written;
 }
 
-bool rs_manifest_exists(const char *directory)
+bool rs_directory_has(const char *directory, const char *name)
 {
-    char *path = rs_format("%s/" MANIFEST_FILE, directory);
+    char *path = rs_format("%s/%s", directory, name);
     const bool exists = access(path, F_OK) == 0;
     free(path);
     return exists;
 }
 
-static void load_manifest(struct rs_fields fields, const char *directory,
-                          struct rs_manifest *manifest)
+bool rs_directory_load(const char *directory, const char *name, rs_loader *load, void *target,
+                       struct rs_error *err)
 {
+    char *path = rs_format("%s/%s", directory, name);
+    const char *fault = NULL;
+    struct rs_fields fields = { NULL, &fault };
+    bool ok = rs_stored_read(path, &fields.object, err);
+    if (ok) {
+        load(fields, target);
+        ok = rs_fields_check(fields, err);
+        if (!ok)
+            rs_error_locate(err, "%s is damaged", path);
+    }
+    err->bad_input = true;
+    json_decref(fields.object);
+    free(path);
+    return ok;
+}
+
+bool rs_manifest_exists(const char *directory)
+{
+    return rs_directory_has(directory, MANIFEST_FILE);
+}
+
+static void load_manifest(struct rs_fields fields, void *target)
+{
+    struct rs_manifest *manifest = target;
     struct rs_request *request = &manifest->request;
     manifest->origin = rs_field_choice(fields, "origin", origin_names, RS_ORIGIN_COUNT);
     manifest->fingerprint = rs_field_optional_text(fields, "fingerprint");
@@ -133,6 +157,10 @@ static void load_manifest(struct rs_fields fields, const char *directory,
     request->vendor_dir = rs_field_optional_text(fields, "vendor_dir");
     request->multiplex = rs_field_flag(fields, "multiplex");
     request->split = rs_field_flag(fields, "split");
+}
+
+static void locate_groups(const char *directory, struct rs_request *request)
+{
     for (size_t i = 0; i < request->groups.count; i++) {
         char *group = request->groups.items[i];
         if (rs_starts_with(group, GROUP_FOLDER)) {
@@ -148,25 +176,14 @@ bool rs_manifest_read(const char *directory, struct rs_manifest *manifest, struc
         return rs_refuse_errno(err, errno, "cannot open %s", directory);
     if (!rs_manifest_exists(directory))
         return rs_refuse(err, "%s is not a results directory: it has no " MANIFEST_FILE, directory);
-    char *path = rs_format("%s/" MANIFEST_FILE, directory);
-    const char *fault = NULL;
-    struct rs_fields fields = { NULL, &fault };
     struct rs_manifest loaded = { 0 };
-    bool ok = rs_stored_read(path, &fields.object, err);
-    if (ok) {
-        load_manifest(fields, directory, &loaded);
-        ok = rs_fields_check(fields, err);
-        if (!ok)
-            rs_error_locate(err, "%s is damaged", path);
-    }
-    if (ok)
-        *manifest = loaded;
-    else
+    if (!rs_directory_load(directory, MANIFEST_FILE, load_manifest, &loaded, err)) {
         rs_manifest_free(&loaded);
-    err->bad_input = true;
-    json_decref(fields.object);
-    free(path);
-    return ok;
+        return false;
+    }
+    locate_groups(directory, &loaded.request);
+    *manifest = loaded;
+    return true;
 }
 
 void rs_manifest_free(struct rs_manifest *manifest)

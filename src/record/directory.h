@@ -45,6 +45,17 @@ bool rs_record_write(const char *directory, const struct rs_record *record, stru
 /* True if `directory` is absent or empty, so that using it overwrites nothing. */
 bool rs_directory_is_free(const char *directory);
 
+/* For the files that describe a whole directory. Storing takes over `object`, and makes the
+ * directory if need be. After a failed load, `target` may be partly filled. */
+typedef void rs_loader(struct rs_fields fields, void *target);
+bool rs_directory_has(const char *directory, const char *name);
+bool rs_directory_store(const char *directory, const char *name, json_t *object,
+                        enum rs_write_mode mode, struct rs_error *err);
+bool rs_directory_load(const char *directory, const char *name, rs_loader *load, void *target,
+                       struct rs_error *err);
+
+/* A results directory of its own, inside the one that it warmed up for. */
+#define RS_WARMUP_FOLDER "warmup"
 #define RS_OUTCOME_FILE "outcome.json"
 #define RS_RECORD_PREFIX "node-"
 #endif

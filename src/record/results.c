@@ -91,21 +91,32 @@ bool rs_stored_run_load(const char *directory, uint32_t number, uint32_t wait_ms
     return load_run(directory, number, rs_now_ns() + wait_ms * RS_NS_PER_MS, out, err);
 }
 
+static bool load_runs(const char *directory, uint64_t deadline, struct rs_stored_run **runs,
+                      size_t *count, struct rs_error *err)
+{
+    struct rs_strings names = { 0 };
+    bool ok = true;
+    rs_list_folder(directory, &names);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        const uint32_t number = rs_run_of_folder(names.items[i]);
+        if (number > 0)
+            ok = load_run(directory, number, deadline, RS_PUSH(*runs, *count), err);
+    }
+    rs_strings_free(&names);
+    return ok;
+}
+
 bool rs_results_load(const char *directory, uint32_t wait_ms, struct rs_results *out,
                      struct rs_error *err)
 {
     const uint64_t deadline = rs_now_ns() + wait_ms * RS_NS_PER_MS;
     struct rs_results results = { .directory = rs_strdup(directory) };
-    struct rs_strings names = { 0 };
-    bool ok = rs_manifest_read(directory, &results.manifest, err);
-    rs_list_folder(directory, &names);
-    for (size_t i = 0; ok && i < names.count; i++) {
-        const uint32_t number = rs_run_of_folder(names.items[i]);
-        if (number > 0)
-            ok = load_run(directory, number, deadline, RS_PUSH(results.runs, results.run_count),
-                          err);
-    }
-    rs_strings_free(&names);
+    char *warmups = rs_format("%s/" RS_WARMUP_FOLDER, directory);
+    const bool ok = rs_manifest_read(directory, &results.manifest, err) &&
+                    rs_design_read(directory, &results.design, err) &&
+                    load_runs(directory, deadline, &results.runs, &results.run_count, err) &&
+                    load_runs(warmups, 0, &results.warmups, &results.warmup_count, err);
+    free(warmups);
     if (ok)
         *out = results;
     else
@@ -125,7 +136,11 @@ void rs_results_free(struct rs_results *results)
 {
     for (size_t i = 0; i < results->run_count; i++)
         rs_stored_run_free(&results->runs[i]);
+    for (size_t i = 0; i < results->warmup_count; i++)
+        rs_stored_run_free(&results->warmups[i]);
     free(results->runs);
+    free(results->warmups);
+    rs_design_free(&results->design);
     free(results->directory);
     rs_manifest_free(&results->manifest);
 }

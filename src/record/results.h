@@ -1,6 +1,7 @@
 /* results.h - a results directory, read into memory one file at a time. */
 #ifndef RS_RESULTS_H
 #define RS_RESULTS_H
+#include "record/design.h"
 #include "record/directory.h"
 
 struct rs_stored_run {
@@ -15,8 +16,11 @@ struct rs_stored_run {
 struct rs_results {
     char *directory;
     struct rs_manifest manifest;
+    struct rs_design design;
     struct rs_stored_run *runs; /* by number */
     size_t run_count;
+    struct rs_stored_run *warmups;
+    size_t warmup_count;
 };
 
 /* The agents' last writes can trail the job's end, so both wait up to `wait_ms` for records that

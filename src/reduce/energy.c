@@ -11,6 +11,7 @@ static const char *const why_absent[RS_ENERGY_DOMAIN_COUNT] = {
     [RS_ENERGY_CORES] = "this CPU has no energy counter for its cores",
     [RS_ENERGY_GRAPHICS] = "this CPU has no energy counter for graphics",
     [RS_ENERGY_PLATFORM] = "there is no energy counter for the whole platform",
+    [RS_ENERGY_GPU] = "no GPU with an energy counter was found",
 };
 
 static struct rs_metric_value joules_in(const struct rs_record *record,
@@ -35,7 +36,7 @@ static struct rs_metric_value joules_in(const struct rs_record *record,
 }
 
 /* Cores are inside the package, and the platform holds all: neither is added. */
-static struct rs_metric_value total_of(struct rs_metric_value package, struct rs_metric_value dram)
+struct rs_metric_value rs_energy_total(struct rs_metric_value package, struct rs_metric_value dram)
 {
     if (isnan(dram.value) && !isnan(package.value))
         return (struct rs_metric_value){ package.value,
@@ -79,7 +80,7 @@ void rs_scope_set_energy(struct rs_scope *scope, const struct rs_layout *runs, s
             }
         }
     }
-    energy[RS_ENERGY_TOTAL] = total_of(energy[RS_ENERGY_PACKAGE], energy[RS_ENERGY_DRAM]);
+    energy[RS_ENERGY_TOTAL] = rs_energy_total(energy[RS_ENERGY_PACKAGE], energy[RS_ENERGY_DRAM]);
     if (!isnan(energy[RS_ENERGY_TOTAL].value) && seconds > 0)
         scope->figures[RS_POWER_W] =
             (struct rs_metric_value){ energy[RS_ENERGY_TOTAL].value / seconds,

@@ -149,17 +149,25 @@ static bool refuse_empty(const struct rs_summary *summary, struct rs_error *err)
     return false;
 }
 
+static void make_layouts(struct rs_results *results, struct rs_summary *summary)
+{
+    struct rs_layout *layouts = summary->layouts =
+        rs_alloc(results->run_count + results->warmup_count, sizeof *layouts);
+    for (size_t i = 0; i < results->run_count; i++)
+        rs_layout_make(&results->runs[i], layouts++);
+    for (size_t i = 0; i < results->warmup_count; i++)
+        rs_layout_make(&results->warmups[i], layouts++);
+}
+
 bool rs_summarize(struct rs_results *results, struct rs_summary *out, struct rs_error *err)
 {
     struct rs_summary summary = { .results = results };
-    struct rs_layout *layouts = rs_alloc(results->run_count, sizeof *layouts);
     struct rs_layout *used = rs_alloc(results->run_count, sizeof *used);
-    for (size_t i = 0; i < results->run_count; i++)
-        rs_layout_make(&results->runs[i], &layouts[i]);
-    rs_judge_runs(layouts, &summary);
+    make_layouts(results, &summary);
+    rs_judge_runs(summary.layouts, &summary);
     for (size_t i = 0, count = 0; i < results->run_count; i++)
         if (summary.runs[i].used)
-            used[count++] = layouts[i];
+            used[count++] = summary.layouts[i];
     const bool ok = summary.runs_used > 0 ? rs_kinds_make(used, summary.runs_used, &summary, err)
                                           : refuse_empty(&summary, err);
     if (ok) {
@@ -169,14 +177,12 @@ bool rs_summarize(struct rs_results *results, struct rs_summary *out, struct rs_
     } else {
         rs_summary_free(&summary);
     }
-    for (size_t i = 0; i < results->run_count; i++)
-        rs_layout_free(&layouts[i]);
     free(used);
-    free(layouts);
     return ok;
 }
 
-void rs_summary_free(struct rs_summary *summary)
+/* What reduce_job makes, but for the job's scope. */
+static void free_reduced(struct rs_summary *summary)
 {
     for (size_t i = 0; i < summary->node_count; i++)
         rs_node_summary_free(&summary->nodes[i]);
@@ -184,12 +190,35 @@ void rs_summary_free(struct rs_summary *summary)
         rs_rank_summary_free(&summary->ranks[i]);
     free(summary->nodes);
     free(summary->ranks);
+    rs_mpi_profile_free(&summary->mpi);
+    rs_strings_free(&summary->warnings);
+}
+
+struct rs_scope rs_summary_of_runs(const struct rs_summary *summary, size_t first, size_t count)
+{
+    struct rs_summary part = *summary;
+    part.mpi = (struct rs_mpi_profile){ 0 };
+    part.warnings = (struct rs_strings){ 0 };
+    part.run_count = part.runs_used = count;
+    part.runs = rs_alloc(count, sizeof *part.runs);
+    memcpy(part.runs, summary->runs + first, count * sizeof *part.runs);
+    reduce_job(summary->layouts + first, &part);
+    free_reduced(&part);
+    free(part.runs);
+    return part.job;
+}
+
+void rs_summary_free(struct rs_summary *summary)
+{
+    free_reduced(summary);
+    for (size_t i = 0; i < summary->run_count + summary->warmup_count; i++)
+        rs_layout_free(&summary->layouts[i]);
+    free(summary->layouts);
     free(summary->runs);
+    free(summary->warmups);
     free(summary->metrics);
     free(summary->missing);
     rs_scope_free(&summary->job);
-    rs_mpi_profile_free(&summary->mpi);
     rs_strings_free(&summary->events);
-    rs_strings_free(&summary->warnings);
     rs_kinds_free(summary->kinds);
 }

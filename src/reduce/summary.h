@@ -2,11 +2,13 @@
 #ifndef RS_SUMMARY_H
 #define RS_SUMMARY_H
 #include "record/results.h"
+#include "reduce/layout.h"
 #include "reduce/scopes.h"
 
 struct rs_run_summary {
     uint32_t number;
-    double wall_s;
+    const struct rs_layout *layout;
+    double wall_s;       /* without the wait for an idle baseline */
     int32_t exit_status; /* -1 if unknown */
     bool whole;          /* every rank ended well, and every record is final */
     bool used;
@@ -23,6 +25,8 @@ struct rs_summary {
     uint32_t planned_runs;
     struct rs_run_summary *runs;
     size_t run_count, runs_used;
+    struct rs_run_summary *warmups; /* never used */
+    size_t warmup_count;
     /* (largest - smallest) / mean over the runs used, or NaN. */
     struct rs_drift {
         double wall_s, cycles, instructions;
@@ -43,12 +47,17 @@ struct rs_summary {
     size_t missing_count;
     struct rs_strings warnings; /* why it is partial, and what else casts doubt on it */
 
-    struct rs_kinds *kinds; /* own the metrics' texts */
+    struct rs_layout *layouts; /* of the runs, then of the warm-ups */
+    struct rs_kinds *kinds;    /* own the metrics' texts */
 };
 
 /* The summary borrows `results`, in which it joins what several agents saw of one rank. */
 bool rs_summarize(struct rs_results *results, struct rs_summary *out, struct rs_error *err);
 void rs_summary_free(struct rs_summary *summary);
+
+/* The job's scope as `count` runs from runs[first] on alone would give it, by the whole summary's
+ * formulas. They must all be used. The caller frees it with rs_scope_free. */
+struct rs_scope rs_summary_of_runs(const struct rs_summary *summary, size_t first, size_t count);
 
 /* Indices, or RS_NONE. */
 size_t rs_summary_metric(const struct rs_summary *summary, const char *name);

@@ -123,14 +123,63 @@ static int32_t exit_status_of(const struct rs_layout *layout)
     return status;
 }
 
+struct wait {
+    uint64_t end_unix_ns, ns;
+};
+
+static int by_end(const void *left, const void *right)
+{
+    return RS_ORDER(((const struct wait *)left)->end_unix_ns,
+                    ((const struct wait *)right)->end_unix_ns);
+}
+
+/* How long idle baselines held the command up. Nodes wait side by side, but a script's own node
+ * waits before those that it launches on. */
+static uint64_t idle_wait_ns(const struct rs_stored_run *run)
+{
+    struct wait *waits = NULL;
+    size_t count = 0;
+    for (const struct rs_record *record = run->records; record < run->records + run->record_count;
+         record++) {
+        uint64_t first_start = record->start_unix_ns;
+        for (size_t i = 0; i < record->rank_count; i++)
+            if (record->ranks[i].start_unix_ns < first_start)
+                first_start = record->ranks[i].start_unix_ns;
+        if (record->idle_ns > 0)
+            *RS_PUSH(waits, count) = (struct wait){ first_start, record->idle_ns };
+    }
+    rs_sort(waits, count, sizeof *waits, by_end);
+    uint64_t total = 0, last_end = 0;
+    for (const struct wait *wait = waits; wait < waits + count; wait++) {
+        if (wait->end_unix_ns >= last_end + wait->ns) {
+            total += wait->ns;
+            last_end = wait->end_unix_ns;
+        }
+    }
+    free(waits);
+    return total;
+}
+
 static double wall_of(const struct rs_layout *layout)
 {
-    if (layout->run->has_outcome)
-        return (double)layout->run->outcome.wall_ns * 1e-9;
+    const uint64_t command_ns = layout->run->outcome.wall_ns, idle_ns = idle_wait_ns(layout->run);
+    if (layout->run->has_outcome && command_ns >= idle_ns)
+        return (double)(command_ns - idle_ns) * 1e-9;
     if (layout->rank_count > 0)
         return rs_layout_span_s(layout, NULL, layout->rank_count);
     const uint64_t ns = layout->node_count > 0 ? layout->nodes[0].records[0]->wall_ns : 0;
     return ns > 0 ? (double)ns * 1e-9 : NAN;
+}
+
+static struct rs_run_summary describe_run(const struct rs_layout *layout, bool whole)
+{
+    return (struct rs_run_summary){ .number = layout->run->number,
+                                    .layout = layout,
+                                    .wall_s = wall_of(layout),
+                                    .exit_status = exit_status_of(layout),
+                                    .whole = whole,
+                                    .cycles = NAN,
+                                    .instructions = NAN };
 }
 
 static struct rs_run_summary examine_run(const struct rs_layout *layout, struct rs_summary *summary)
@@ -151,12 +200,7 @@ static struct rs_run_summary examine_run(const struct rs_layout *layout, struct 
         rs_warn(summary,
                 rs_format("%ssome processes were still running at the last checkpoint", name));
     free(name);
-    return (struct rs_run_summary){ .number = run->number,
-                                    .wall_s = wall_of(layout),
-                                    .exit_status = exit_status_of(layout),
-                                    .whole = summary->warnings.count == warnings_before,
-                                    .cycles = NAN,
-                                    .instructions = NAN };
+    return describe_run(layout, summary->warnings.count == warnings_before);
 }
 
 static void choose_runs(const struct rs_layout *layouts, struct rs_summary *summary)
@@ -203,6 +247,17 @@ static bool plan_is_covered(struct rs_summary *summary)
     return count == 0;
 }
 
+static bool repeats_are_done(struct rs_summary *summary)
+{
+    const uint32_t passes = rs_design_passes(&summary->results->design);
+    const size_t wanted = (size_t)passes * summary->planned_runs;
+    if (passes == 1 || summary->runs_used >= wanted)
+        return true;
+    rs_warn(summary, rs_format("the study has %zu of its %zu runs; --resume measures the rest",
+                               summary->runs_used, wanted));
+    return false;
+}
+
 void rs_judge_runs(const struct rs_layout *layouts, struct rs_summary *summary)
 {
     const size_t count = summary->results->run_count;
@@ -215,8 +270,11 @@ void rs_judge_runs(const struct rs_layout *layouts, struct rs_summary *summary)
         const struct rs_run_summary run = examine_run(&layouts[i], summary);
         *RS_PUSH(summary->runs, summary->run_count) = run;
     }
+    for (size_t i = 0; i < summary->results->warmup_count; i++)
+        *RS_PUSH(summary->warmups, summary->warmup_count) =
+            describe_run(&layouts[count + i], false);
     choose_runs(layouts, summary);
-    summary->complete = plan_is_covered(summary);
+    summary->complete = plan_is_covered(summary) && repeats_are_done(summary);
     for (size_t i = 0; i < count; i++)
         if (summary->runs[i].used && !summary->runs[i].whole)
             summary->complete = false;

@@ -4,9 +4,9 @@
 #include "reduce/layout.h"
 #include "reduce/summary.h"
 
-/* `layouts` has one entry per stored run. Fills the summary's runs, `runs_used`, `planned_runs`,
- * `complete` and warnings. A broken run would spoil the means, so it is used only if no run is
- * whole. */
+/* `layouts` has one entry per stored run, then per warm-up. Fills the summary's runs, warm-ups,
+ * `runs_used`, `planned_runs`, `complete` and warnings. A broken run would spoil the means, so it
+ * is used only if no run is whole. */
 void rs_judge_runs(const struct rs_layout *layouts, struct rs_summary *summary);
 
 /* Takes over `text`. */

@@ -4,21 +4,9 @@
 
 #include "report/json_parts.h"
 #include "report/report.h"
+#include "report/study_json.h"
 
 enum { REPORT_FORMAT = 1 };
-
-static json_t *runs_json(const struct rs_summary *summary)
-{
-    json_t *runs = json_array();
-    for (const struct rs_run_summary *run = summary->runs; run < summary->runs + summary->run_count;
-         run++)
-        json_array_append_new(runs, json_pack("{si so so sb so so}", "run", (int)run->number,
-                                              "wall_s", rs_json_number(run->wall_s), "exit_status",
-                                              rs_json_id(run->exit_status), "used", run->used,
-                                              "cycles", rs_json_number(run->cycles), "instructions",
-                                              rs_json_number(run->instructions)));
-    return runs;
-}
 
 /* Takes over `value`. */
 static void emit(FILE *out, const char *before, json_t *value)
@@ -32,6 +20,8 @@ static void emit(FILE *out, const char *before, json_t *value)
 
 void rs_report_json(const struct rs_summary *summary, FILE *out)
 {
+    struct rs_study study;
+    rs_study_make(summary, &study);
     struct rs_mpi_traffic *traffic = rs_sum_traffic(summary);
     json_t *job = rs_put_scope(json_object(), summary, &summary->job);
     rs_mpi_report_json(job, &summary->mpi, (double)summary->runs_used);
@@ -43,7 +33,8 @@ void rs_report_json(const struct rs_summary *summary, FILE *out)
     emit(out, ",\n\"command\": ", rs_json_texts(&summary->results->manifest.command));
     emit(out, ",\n\"warnings\": ", rs_json_texts(&summary->warnings));
     emit(out, ",\n\"planned_runs\": ", json_integer(summary->planned_runs));
-    emit(out, ",\n\"runs\": ", runs_json(summary));
+    emit(out, ",\n\"runs\": ", rs_runs_json(&study));
+    emit(out, ",\n\"study\": ", rs_study_json(&study));
     emit(out, ",\n\"drift\": ",
          json_pack("{so so so}", "wall_s", rs_json_number(summary->drift.wall_s), "cycles",
                    rs_json_number(summary->drift.cycles), "instructions",
@@ -63,4 +54,5 @@ void rs_report_json(const struct rs_summary *summary, FILE *out)
                        rs_json_text(entry->where), "why", rs_json_text(entry->why)));
     fputs("]}\n", out);
     free(traffic);
+    rs_study_free(&study);
 }

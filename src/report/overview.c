@@ -7,6 +7,7 @@
 #include "report/caveats.h"
 #include "report/report.h"
 #include "report/spread.h"
+#include "report/study_text.h"
 #include "report/topdown.h"
 #include "util/memory.h"
 
@@ -208,8 +209,12 @@ static void print_cpi(const struct rs_summary *summary, FILE *out)
                            summary->metrics[deepest].meaning));
 }
 
-static void print_energy(const struct rs_summary *summary, FILE *out)
+static void print_energy(const struct rs_study *study, FILE *out)
 {
+    const struct rs_summary *summary = study->summary;
+    const struct rs_samples *above = &study->series[RS_COST_ABOVE_IDLE],
+                            *idle = &study->series[RS_COST_IDLE_POWER],
+                            *gpu = &study->series[RS_COST_DOMAINS + RS_ENERGY_GPU];
     const struct rs_metric_value *energy = summary->job.energy, total = energy[RS_ENERGY_TOTAL];
     struct rs_shown joules;
     snprintf(joules.text, sizeof joules.text, "%s J", rs_show_number(total.value).text);
@@ -218,19 +223,38 @@ static void print_energy(const struct rs_summary *summary, FILE *out)
                  rs_format("of the whole sockets%s; %s W on average",
                            isnan(energy[RS_ENERGY_DRAM].value) ? "" : " and their memory",
                            rs_show_number(summary->job.figures[RS_POWER_W].value).text));
+    if (above->statistics.count > 0)
+        headline(out, "Above idle", rs_show_amount(above, above->statistics.mean),
+                 rs_format("of that; idle, the same hardware drew %s W",
+                           rs_show_number(idle->statistics.mean).text));
+    else if (above->lacking && !isnan(total.value))
+        headline(out, "Above idle", rs_show_number(NAN), rs_strdup(above->lacking));
+    if (gpu->statistics.count > 0)
+        headline(out, "GPU energy", rs_show_amount(gpu, gpu->statistics.mean),
+                 rs_strdup("of the nodes' GPUs; no part of the sockets' energy"));
 }
 
-void rs_print_headlines(const struct rs_summary *summary, FILE *out)
+static void print_subjects(const struct rs_study *study, FILE *out)
 {
+    const struct rs_summary *summary = study->summary;
     const struct workers workers = count_workers(summary);
     print_title(summary, &workers, out);
     print_times(summary, out);
     print_mpi(summary, out);
     print_imbalance(summary, out);
     print_cpi(summary, out);
-    print_energy(summary, out);
+    print_energy(study, out);
     print_memory(summary, out);
     print_placement(summary, &workers, out);
+}
+
+void rs_print_headlines(const struct rs_summary *summary, FILE *out)
+{
+    struct rs_study study;
+    rs_study_make(summary, &study);
+    print_subjects(&study, out);
+    rs_print_study(&study, out);
+    rs_study_free(&study);
 }
 
 /* What the user asked for by name, as far as the screen has room. */
@@ -265,8 +289,12 @@ static void print_requested(const struct rs_summary *summary, FILE *out)
 
 void rs_report_overview(const struct rs_summary *summary, FILE *out)
 {
-    rs_print_headlines(summary, out);
+    struct rs_study study;
+    rs_study_make(summary, &study);
+    print_subjects(&study, out);
     print_requested(summary, out);
+    rs_print_study_briefly(&study, out);
+    rs_study_free(&study);
     rs_print_warnings(summary, MOST_CAVEATS, out);
     rs_print_estimates(summary, MOST_CAVEATS - 1, out);
     rs_print_missing(summary, MOST_CAVEATS, out);

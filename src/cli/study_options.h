@@ -1,0 +1,40 @@
+/* study_options.h - the options of `run` that say how often, and in which variants. */
+#ifndef RS_STUDY_OPTIONS_H
+#define RS_STUDY_OPTIONS_H
+#include <getopt.h>
+
+#include "launch/variants.h"
+
+/* A setting's option is RS_OPTION_SETTING plus its number. */
+enum { RS_OPTION_SETTING = 2000, RS_OPTION_SWEEP = RS_OPTION_SETTING + RS_SETTING_COUNT };
+
+/* clang-format off */
+#define RS_STUDY_OPTIONS                                                            \
+    { "repeat", required_argument, NULL, RS_OPTION_SETTING + RS_REPEAT },           \
+    { "warmup", required_argument, NULL, RS_OPTION_SETTING + RS_WARMUP },           \
+    { "max-runs", required_argument, NULL, RS_OPTION_SETTING + RS_MAX_STUDY_RUNS }, \
+    { "until-ci", required_argument, NULL, RS_OPTION_SETTING + RS_UNTIL_CI },       \
+    { "cooldown", required_argument, NULL, RS_OPTION_SETTING + RS_COOLDOWN_S },     \
+    { "idle", required_argument, NULL, RS_OPTION_SETTING + RS_IDLE_S },             \
+    { "interval", required_argument, NULL, RS_OPTION_SETTING + RS_INTERVAL_S },     \
+    { "sweep", required_argument, NULL, RS_OPTION_SWEEP }
+/* clang-format on */
+#define RS_STUDY_HELP                                                                             \
+    "      --repeat N          measure everything N times, for statistics\n"                      \
+    "      --warmup N          first make N runs that are shown but not counted\n"                \
+    "      --cooldown SECONDS  wait before each measured run\n"                                   \
+    "      --until-ci 2%       repeat until the 95% interval of the mean energy is that narrow\n" \
+    "                          (of the wall time with time=2%, or where there is no energy)\n"    \
+    "      --max-runs N        but make no more runs than this (default: 30)\n"                   \
+    "      --idle SECONDS      measure idle power first, and show the energy above it\n"          \
+    "      --interval SECONDS  record a timeline\n"                                               \
+    "      --sweep NAME=a,b,c  compare the values of a variable, which also replace {NAME}\n"
+
+/* `option` is one of the above. */
+bool rs_study_option(struct rs_order *order, int option, const char *argument,
+                     struct rs_error *err);
+/* Refuses options that contradict each other. */
+bool rs_study_options_check(const struct rs_order *order, struct rs_error *err);
+/* "2%" or "2.5 %", as a share of 1. */
+bool rs_parse_percent(const char *text, double *share);
+#endif

@@ -1,0 +1,100 @@
+#include "launch/progress.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "report/format.h"
+#include "study/study.h"
+#include "util/memory.h"
+
+enum { DEFAULT_MAX_RUNS = 30 };
+
+void rs_progress_start(struct rs_progress *progress, const struct rs_variant *variant)
+{
+    *progress = (struct rs_progress){ .variant = variant,
+                                      .passes = rs_design_passes(&variant->design),
+                                      .done = rs_alloc(RS_MAX_RUNS + 1, sizeof(bool)) };
+}
+
+void rs_progress_free(struct rs_progress *progress)
+{
+    free(progress->done);
+}
+
+void rs_progress_mark_done(struct rs_progress *progress, uint32_t run, double wall_s)
+{
+    progress->done[run] = true;
+    progress->total_s += wall_s;
+    progress->timed_runs++;
+}
+
+static void take_stock(struct rs_progress *progress, const struct rs_summary *summary)
+{
+    progress->planned = summary->planned_runs;
+    for (const struct rs_run_summary *run = summary->runs; run < summary->runs + summary->run_count;
+         run++) {
+        const uint32_t pass = (run->number - 1) / progress->planned + 1;
+        if (rs_design_has_target(&progress->variant->design) && pass > progress->passes)
+            progress->passes = pass;
+        if (!run->used || !run->whole)
+            continue;
+        rs_progress_mark_done(progress, run->number, run->wall_s);
+        const struct rs_stored_run *stored = run->layout->run;
+        for (size_t i = 0; i < stored->record_count; i++)
+            progress->has_baseline = progress->has_baseline || stored->records[i].idle_ns > 0;
+    }
+}
+
+bool rs_progress_resume(struct rs_progress *progress, struct rs_error *err)
+{
+    struct rs_results results;
+    struct rs_summary summary;
+    struct rs_error nothing_yet;
+    if (!rs_results_load(progress->variant->workspace.absolute, 0, &results, err))
+        return false;
+    if (rs_summarize(&results, &summary, &nothing_yet)) {
+        take_stock(progress, &summary);
+        rs_summary_free(&summary);
+    }
+    rs_results_free(&results);
+    return true;
+}
+
+uint32_t rs_progress_last_run(const struct rs_progress *progress)
+{
+    return (uint32_t)fmin(fmax(progress->planned, 1) * progress->passes, RS_MAX_RUNS);
+}
+
+double rs_progress_seconds_left(const struct rs_progress *progress, uint32_t run)
+{
+    const uint32_t last = rs_progress_last_run(progress);
+    double left = 0;
+    for (; run <= last; run++)
+        left += !progress->done[run];
+    return left * (progress->total_s / progress->timed_runs +
+                   progress->variant->design.settings[RS_COOLDOWN_S]);
+}
+
+bool rs_progress_may_grow(const struct rs_progress *progress)
+{
+    const struct rs_design *design = &progress->variant->design;
+    const double cap = design->settings[RS_MAX_STUDY_RUNS];
+    return rs_design_has_target(design) && rs_progress_last_run(progress) + progress->planned <=
+                                               fmin(cap > 0 ? cap : DEFAULT_MAX_RUNS, RS_MAX_RUNS);
+}
+
+bool rs_progress_check_target(const struct rs_progress *progress, bool *is_met,
+                              struct rs_error *err)
+{
+    const char *name = progress->variant->name;
+    struct rs_opened_study opened;
+    if (!rs_study_open(progress->variant->workspace.absolute, 0, NULL, &opened, err))
+        return false;
+    char *shortfall = rs_study_shortfall(&opened.study);
+    *is_met = !shortfall;
+    if (shortfall && opened.summary.runs_used >= RS_FEWEST_FOR_TARGET)
+        rs_print_wrapped(stderr, 4, "rankstat: %s%s%s", name, *name ? ": " : "", shortfall);
+    free(shortfall);
+    rs_study_close(&opened);
+    return true;
+}

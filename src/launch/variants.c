@@ -1,0 +1,186 @@
+#include "launch/variants.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/memory.h"
+
+enum { LONGEST_FOLDER_NAME = 100 };
+
+/* The variable whose {NAME} starts `text`, or RS_NONE. */
+static size_t placeholder_at(const char *text, const struct rs_design *design)
+{
+    for (size_t i = 0; *text == '{' && i < design->variables.count; i++) {
+        const char *name = design->variables.items[i];
+        if (rs_starts_with(text + 1, name) && text[1 + strlen(name)] == '}')
+            return i;
+    }
+    return RS_NONE;
+}
+
+/* ${NAME} is left for a shell to expand. The caller frees it. */
+static char *fill_in(const char *word, const struct rs_design *design)
+{
+    struct rs_strings pieces = { 0 };
+    const char *copied = word;
+    for (const char *at = word; *at; at++) {
+        const size_t variable = placeholder_at(at, design);
+        if (variable == RS_NONE || (at > word && at[-1] == '$'))
+            continue;
+        *RS_PUSH(pieces.items, pieces.count) =
+            rs_format("%.*s%s", (int)(at - copied), copied, design->values.items[variable]);
+        copied = strchr(at, '}') + 1;
+    }
+    rs_strings_add(&pieces, copied);
+    char *filled = rs_strings_join(&pieces, "");
+    rs_strings_free(&pieces);
+    return filled;
+}
+
+/* The last axis varies fastest. */
+static void make_variant(const struct rs_order *order, size_t index, size_t count,
+                         struct rs_variant *variant)
+{
+    for (const struct rs_axis *axis = order->axes; axis < order->axes + order->axis_count; axis++) {
+        count /= axis->values.count;
+        rs_strings_add(&variant->design.variables, axis->variable);
+        rs_strings_add(&variant->design.values,
+                       axis->values.items[index / count % axis->values.count]);
+    }
+    variant->name = rs_design_variant_name(&variant->design);
+    struct rs_strings *command = &variant->command;
+    for (char *const *word = order->command; *word; word++)
+        *RS_PUSH(command->items, command->count) = fill_in(*word, &variant->design);
+    variant->argv = rs_alloc(command->count + 1, sizeof *variant->argv);
+    for (size_t i = 0; i < command->count; i++)
+        variant->argv[i] = command->items[i];
+}
+
+static void add_to_sweep(struct rs_sweep *sweep, const char *name)
+{
+    char *folder = rs_format("%.*s", LONGEST_FOLDER_NAME, name);
+    rs_make_file_name(folder);
+    for (size_t i = 0; folder[i]; i++)
+        if (name[i] == '=' || name[i] == ',')
+            folder[i] = name[i];
+    char *unique = rs_strdup(folder);
+    for (int twin = 2; rs_strings_find(&sweep->folders, unique) != RS_NONE; twin++) {
+        free(unique);
+        unique = rs_format("%s~%d", folder, twin);
+    }
+    *RS_PUSH(sweep->folders.items, sweep->folders.count) = unique;
+    rs_strings_add(&sweep->names, name);
+    free(folder);
+}
+
+static bool open_sweep(const char *root, const struct rs_sweep *mine, struct rs_error *err)
+{
+    struct rs_sweep theirs;
+    if (rs_manifest_exists(root))
+        return rs_refuse(err, "%s was measured without --sweep", root);
+    if (!rs_sweep_write(root, mine, err) || !rs_sweep_read(root, &theirs, err))
+        return false;
+    char *names = rs_strings_join(&theirs.names, " ");
+    const bool same = rs_strings_equal(&theirs.folders, &mine->folders) ||
+                      rs_refuse(err, "%s holds another sweep: %s", root, names);
+    free(names);
+    rs_sweep_free(&theirs);
+    return same;
+}
+
+static bool settle_design(const struct rs_order *order, struct rs_variant *variant,
+                          struct rs_error *err)
+{
+    const char *directory = variant->workspace.name;
+    struct rs_design *design = &variant->design, stored;
+    if (!rs_design_read(directory, &stored, err))
+        return false;
+    for (size_t i = 0; i < RS_SETTING_COUNT; i++)
+        design->settings[i] = order->is_given[i] ? order->settings[i] : stored.settings[i];
+    const bool nothing_to_store = rs_design_is_plain(design) && rs_design_is_plain(&stored);
+    rs_design_free(&stored);
+    return nothing_to_store || rs_design_write(directory, design, err);
+}
+
+static bool open_variant(const struct rs_order *order, const char *directory,
+                         struct rs_variant *variant, struct rs_error *err)
+{
+    const struct rs_manifest manifest = {
+        .origin = RS_FROM_RUN,
+        .command = variant->command,
+        .request = *order->request,
+        .fingerprint = rs_fingerprint(&variant->command, order->request),
+    };
+    char *warmups = rs_format("%s/" RS_WARMUP_FOLDER, directory);
+    const bool ok = rs_workspace_open(directory, &manifest, &variant->workspace, err) &&
+                    settle_design(order, variant, err) &&
+                    (variant->design.settings[RS_WARMUP] == 0 ||
+                     rs_workspace_open(warmups, &manifest, &variant->warmups, err));
+    free(warmups);
+    free(manifest.fingerprint);
+    return ok;
+}
+
+static bool open_root(const struct rs_order *order, struct rs_variants *variants,
+                      struct rs_error *err)
+{
+    const bool may_exist = order->resume || order->only_run;
+    variants->root = order->output ? rs_strdup(order->output) : rs_make_results_folder(err);
+    if (!variants->root || !(may_exist || rs_check_overwrites_nothing(variants->root, err)))
+        return false;
+    variants->is_new = !may_exist && (!order->output || access(variants->root, F_OK) != 0);
+    variants->is_sweep = order->axis_count > 0;
+    return variants->is_sweep || !rs_sweep_exists(variants->root) ||
+           rs_refuse(err, "%s holds a sweep; give the same --sweep again", variants->root);
+}
+
+bool rs_variants_open(const struct rs_order *order, struct rs_variants *variants,
+                      struct rs_error *err)
+{
+    struct rs_sweep sweep = { 0 };
+    size_t count = 1;
+    if (!open_root(order, variants, err))
+        return false;
+    for (size_t i = 0; i < order->axis_count; i++)
+        count *= order->axes[i].values.count;
+    for (size_t i = 0; i < count; i++) {
+        struct rs_variant *variant = RS_PUSH(variants->items, variants->count);
+        make_variant(order, i, count, variant);
+        add_to_sweep(&sweep, variant->name);
+    }
+    bool ok = !variants->is_sweep || open_sweep(variants->root, &sweep, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        char *directory = variants->is_sweep
+                              ? rs_format("%s/%s", variants->root, sweep.folders.items[i])
+                              : rs_strdup(variants->root);
+        ok = open_variant(order, directory, &variants->items[i], err);
+        free(directory);
+    }
+    rs_sweep_free(&sweep);
+    return ok;
+}
+
+void rs_variants_free(struct rs_variants *variants)
+{
+    for (struct rs_variant *variant = variants->items; variant < variants->items + variants->count;
+         variant++) {
+        free(variant->name);
+        free(variant->argv);
+        rs_design_free(&variant->design);
+        rs_strings_free(&variant->command);
+        rs_workspace_free(&variant->workspace);
+        rs_workspace_free(&variant->warmups);
+    }
+    free(variants->items);
+    free(variants->root);
+}
+
+void rs_order_free(struct rs_order *order)
+{
+    for (size_t i = 0; i < order->axis_count; i++) {
+        free(order->axes[i].variable);
+        rs_strings_free(&order->axes[i].values);
+    }
+    free(order->axes);
+}

@@ -1,0 +1,46 @@
+/* variants.h - the commands that one `rankstat run` measures: one, or one per point of a sweep. */
+#ifndef RS_VARIANTS_H
+#define RS_VARIANTS_H
+#include "launch/workspace.h"
+#include "record/design.h"
+
+enum { RS_MAX_VARIANTS = 1000 };
+
+/* What the user asked for. Owns `axes` alone. */
+struct rs_order {
+    char *const *command;
+    const struct rs_request *request;
+    const char *output; /* or NULL for a new name */
+    bool resume;
+    uint32_t only_run; /* or 0 for all */
+    double settings[RS_SETTING_COUNT];
+    bool is_given[RS_SETTING_COUNT]; /* the others stay as a directory has them */
+    struct rs_axis {
+        char *variable;
+        struct rs_strings values;
+    } * axes;
+    size_t axis_count;
+};
+
+struct rs_variant {
+    char *name; /* "NAME=value"; empty outside a sweep */
+    struct rs_design design;
+    struct rs_strings command;
+    char **argv;
+    struct rs_workspace workspace, warmups;
+};
+
+struct rs_variants {
+    char *root;
+    bool is_new, is_sweep;
+    struct rs_variant *items;
+    size_t count;
+};
+
+/* Makes or checks the results directories. `variants` starts zeroed, and needs freeing after a
+ * failure too. */
+bool rs_variants_open(const struct rs_order *order, struct rs_variants *variants,
+                      struct rs_error *err);
+void rs_variants_free(struct rs_variants *variants);
+void rs_order_free(struct rs_order *order);
+#endif

@@ -1,0 +1,49 @@
+/* design.h - how a study is to be run: its settings, and the variants of a sweep. */
+#ifndef RS_DESIGN_H
+#define RS_DESIGN_H
+#include "util/error.h"
+#include "util/text.h"
+
+enum rs_setting {
+    RS_REPEAT, /* passes through the whole plan */
+    RS_WARMUP,
+    RS_MAX_STUDY_RUNS,
+    RS_UNTIL_CI, /* as a share of the mean: of energy, or of time where there is no energy */
+    RS_UNTIL_CI_TIME,
+    RS_COOLDOWN_S,
+    RS_IDLE_S,
+    RS_INTERVAL_S,
+    RS_SETTING_COUNT,
+};
+
+/* Owns its strings. Zeroed, it asks for the plan once. */
+struct rs_design {
+    double settings[RS_SETTING_COUNT];
+    struct rs_strings variables, values; /* what makes it a variant of a sweep */
+};
+
+/* The folders of a sweep's variants, in the user's order, and what each is called. */
+struct rs_sweep {
+    struct rs_strings folders, names;
+};
+
+extern const char *const rs_setting_names[RS_SETTING_COUNT];
+
+/* How many passes through the plan it asks for at least. */
+uint32_t rs_design_passes(const struct rs_design *design);
+bool rs_design_has_target(const struct rs_design *design);
+bool rs_design_is_plain(const struct rs_design *design);
+/* "NAME=value,NAME=value". The caller frees it. */
+char *rs_design_variant_name(const struct rs_design *design);
+
+bool rs_design_write(const char *directory, const struct rs_design *design, struct rs_error *err);
+/* A directory that has none stored has the plain one. */
+bool rs_design_read(const char *directory, struct rs_design *out, struct rs_error *err);
+void rs_design_free(struct rs_design *design);
+
+bool rs_sweep_exists(const char *directory);
+/* Makes the directory if need be, and keeps a list that is there. */
+bool rs_sweep_write(const char *directory, const struct rs_sweep *sweep, struct rs_error *err);
+bool rs_sweep_read(const char *directory, struct rs_sweep *out, struct rs_error *err);
+void rs_sweep_free(struct rs_sweep *sweep);
+#endif

@@ -1,0 +1,179 @@
+/* comparison_text.c - a comparison, for a terminal. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "report/comparison.h"
+#include "report/study_text.h"
+#include "report/table.h"
+#include "util/memory.h"
+
+static void print_sides(const struct rs_comparison *comparison, FILE *out)
+{
+    static const enum rs_cost shown[] = { RS_COST_TIME, RS_COST_ENERGY, RS_COST_ABOVE_IDLE,
+                                          RS_COST_POWER, RS_COST_EDP };
+    struct rs_table table = { .key_columns = 1 };
+    for (const struct rs_side *side = comparison->sides;
+         side < comparison->sides + comparison->count; side++) {
+        rs_table_row(&table);
+        rs_table_text(&table, "", side->name);
+        rs_table_integer(&table, "runs", (long long)side->study->summary->runs_used);
+        for (size_t i = 0; i < RS_COUNT(shown); i++) {
+            const struct rs_samples *series = &side->study->series[shown[i]];
+            char *cell = rs_format("%s %s", rs_show_amount(series, series->statistics.mean).text,
+                                   rs_show_margin(series).text);
+            rs_table_number(&table, series->label, rs_trim(cell));
+            free(cell);
+        }
+    }
+    rs_table_print(&table, "Means, with their 95% intervals", out);
+}
+
+static void print_best(const struct rs_comparison *comparison, enum rs_cost cost, FILE *out)
+{
+    struct rs_best best = rs_comparison_best(comparison, cost);
+    const char *label = rs_cost_infos[cost].label;
+    char *rivals = rs_strings_join(&best.rivals, ", ");
+    if (!best.missing)
+        rs_print_wrapped(out, 4, "Best for %s: %s%s%s", label, comparison->sides[best.side].name,
+                         !*rivals             ? ""
+                         : best.lacks_repeats ? ", but with a single run it cannot be told from "
+                                              : ", but with no detectable difference from ",
+                         rivals);
+    else if (cost != RS_COST_EDP)
+        rs_print_wrapped(out, 4, "No best for %s: %s",
+                         cost == RS_COST_TIME ? label : "energy or EDP", best.missing);
+    free(rivals);
+    rs_strings_free(&best.rivals);
+}
+
+static void add_caveats(const struct rs_side *side, struct rs_strings *lines)
+{
+    const struct rs_summary *summary = side->study->summary;
+    const struct rs_strings *lists[] = { &summary->warnings, &side->study->findings };
+    const struct rs_samples *energy = &side->study->series[RS_COST_ENERGY];
+    for (size_t list = 0; list < RS_COUNT(lists); list++)
+        for (size_t i = 0; i < lists[list]->count; i++)
+            *RS_PUSH(lines->items, lines->count) =
+                rs_format("%s: %s", side->name, lists[list]->items[i]);
+    if (energy->lacking && energy->statistics.count > 0)
+        *RS_PUSH(lines->items, lines->count) =
+            rs_format("%s: some runs have no energy: %s", side->name, energy->lacking);
+}
+
+static void print_caveats(const struct rs_comparison *comparison, size_t most, FILE *out)
+{
+    struct rs_strings lines = { 0 };
+    for (size_t i = 0; i < comparison->unmeasured.count; i++)
+        rs_strings_add(&lines, comparison->unmeasured.items[i]);
+    for (size_t i = 0; i < comparison->count; i++)
+        add_caveats(&comparison->sides[i], &lines);
+    if (lines.count > 0)
+        fputs("\nTake care\n", out);
+    for (size_t i = 0; i < lines.count && i < most; i++)
+        rs_print_wrapped(out, 4, "  %s", lines.items[i]);
+    if (lines.count > most)
+        fprintf(out, "  and %zu more\n", lines.count - most);
+    rs_strings_free(&lines);
+}
+
+/* Of the first `series_count` series of each side. */
+static void print_estimates(const struct rs_comparison *comparison, size_t series_count, FILE *out)
+{
+    struct rs_strings told = { 0 };
+    for (size_t s = 0; s < comparison->count; s++) {
+        const struct rs_study *study = comparison->sides[s].study;
+        for (size_t i = 0; i < study->series_count && i < series_count; i++) {
+            const struct rs_samples *series = &study->series[i];
+            if (!series->estimated || rs_strings_find(&told, series->estimated) != RS_NONE)
+                continue;
+            if (told.count == 0)
+                fputs("\nEstimates, marked ~\n", out);
+            rs_strings_add(&told, series->estimated);
+            rs_print_wrapped(out, 4, "  as in %s: %s", series->label, series->estimated);
+        }
+    }
+    rs_strings_free(&told);
+}
+
+static void print_ranking(const struct rs_comparison *comparison, FILE *out)
+{
+    fprintf(out, "rankstat: %zu variant%s\n", comparison->count, rs_plural(comparison->count));
+    print_sides(comparison, out);
+    fputc('\n', out);
+    for (size_t i = 0; i < RS_GOAL_COUNT; i++)
+        print_best(comparison, rs_goals[i].cost, out);
+}
+
+void rs_comparison_overview(const struct rs_comparison *comparison, FILE *out)
+{
+    enum { MOST_CAVEATS = 3 };
+    print_ranking(comparison, out);
+    print_caveats(comparison, MOST_CAVEATS, out);
+    print_estimates(comparison, RS_COST_ENERGY + 1, out);
+}
+
+static struct rs_shown show_verdict(const struct rs_ratio *ratio)
+{
+    const char *direction = ratio->verdict == RS_LOWER ? "lower" : "higher";
+    struct rs_shown shown;
+    if (ratio->verdict == RS_CANNOT_TELL)
+        return (struct rs_shown){ "cannot tell from one run" };
+    if (ratio->verdict == RS_NO_DIFFERENCE)
+        return (struct rs_shown){ "no detectable difference" };
+    if (isfinite(ratio->value))
+        snprintf(shown.text, sizeof shown.text, "%s %s",
+                 rs_show_percent(fabs(ratio->value - 1)).text, direction);
+    else
+        snprintf(shown.text, sizeof shown.text, "%s", direction);
+    return shown;
+}
+
+static void add_ratio(struct rs_table *table, const struct rs_contrast *contrast)
+{
+    const struct rs_ratio *ratio = &contrast->ratio;
+    struct rs_shown value = { "n/a" }, interval = { "n/a" };
+    if (isfinite(ratio->value))
+        snprintf(value.text, sizeof value.text, "%.3f", ratio->value);
+    if (isfinite(ratio->low))
+        snprintf(interval.text, sizeof interval.text, "%.3f to %.3f", ratio->low, ratio->high);
+    rs_table_row(table);
+    rs_table_text(table, "", contrast->base->name);
+    rs_table_number(table, "baseline",
+                    rs_show_amount(contrast->base, contrast->base->statistics.mean).text);
+    rs_table_number(table, "this",
+                    rs_show_amount(contrast->series, contrast->series->statistics.mean).text);
+    rs_table_number(table, "ratio", value.text);
+    rs_table_number(table, "95% interval", interval.text);
+    rs_table_text(table, "verdict", show_verdict(ratio).text);
+}
+
+static void print_ratios(const struct rs_side *side, const struct rs_side *base, FILE *out)
+{
+    struct rs_table table = { .key_columns = 1 };
+    for (size_t i = 0; i < base->study->series_count; i++) {
+        const struct rs_contrast contrast = rs_contrast_of(side, base, base->study->series[i].name);
+        /* A ratio of degrees Celsius means nothing. */
+        if (!contrast.missing && i != RS_COST_START_TEMPERATURE && i != RS_COST_MAX_TEMPERATURE)
+            add_ratio(&table, &contrast);
+    }
+    char *title = rs_format("%s against the baseline, %s", side->name, base->name);
+    rs_table_print(&table, title, out);
+    free(title);
+}
+
+void rs_comparison_text(const struct rs_comparison *comparison, FILE *out)
+{
+    bool has_single_run = false;
+    print_ranking(comparison, out);
+    for (size_t i = 0; i < comparison->count; i++) {
+        has_single_run = has_single_run || comparison->sides[i].study->summary->runs_used < 2;
+        if (i > 0)
+            print_ratios(&comparison->sides[i], &comparison->sides[0], out);
+    }
+    if (comparison->count > 1)
+        fputs(has_single_run ? "\nOne run says nothing about noise: measure with --repeat.\n"
+                             : "\nWhere nothing differs, about 1 row in 20 will still seem to.\n",
+              out);
+    print_caveats(comparison, SIZE_MAX, out);
+    print_estimates(comparison, SIZE_MAX, out);
+}

@@ -1,0 +1,172 @@
+"""`rankstat compare`, sweeps, the row-per-run CSV and the regression gate."""
+import json
+import math
+import shutil
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from study_support import (DRAM, comparison, energies, job, machine, rewrite, rows, spending,
+                           starts, study, variant)
+from support import rankstat, report, steps
+
+
+def words(*arguments, **how):
+    return " ".join(rankstat(*arguments, **how).stdout.split())
+
+
+def gate(*arguments, status):
+    return rankstat("compare", *arguments, status=status).stderr
+
+
+def test_a_ratio_has_its_interval_and_a_verdict():
+    machine()
+    variant("a", 100, 100, 100)
+    variant("b", 119, 120, 121)
+    variant("c", 91, 101, 111)
+    _, b, c = comparison("a", "b", "c")["variants"]
+    margin = 4.303 / math.sqrt(3) / 100
+    assert b["ratios"]["energy_j"] == {"ratio": approx(1.2), "verdict": "higher",
+                                       "ci95_low": approx(1.2 - margin, abs=1e-5),
+                                       "ci95_high": approx(1.2 + margin, abs=1e-5)}
+    assert c["ratios"]["energy_j"]["verdict"] == "no detectable difference"
+    assert comparison("b", "a")["variants"][1]["ratios"]["energy_j"]["verdict"] == "lower"
+    text = words("compare", "a", "b", "c")
+    assert "1.200 1.175 to 1.225 20.0% higher" in text
+    assert "Best for energy: a, but with no detectable difference from c Best" in text
+
+
+def test_one_run_on_a_side_gives_a_ratio_but_no_verdict():
+    machine()
+    variant("a", 100, 101, 102)
+    variant("b", 202)
+    assert comparison("a", "b")["variants"][1]["ratios"]["energy_j"] == {
+        "ratio": approx(2), "ci95_low": None, "ci95_high": None, "verdict": "cannot tell"}
+    text = words("compare", "a", "b")
+    assert "cannot tell from one run" in text and "higher" not in text
+
+
+def test_every_shared_metric_and_count_is_compared_run_by_run():
+    for name, pages, events in [("a", 10000, "page-faults,task-clock"),
+                                ("b", 30000, "page-faults")]:
+        study([steps(), f"touch={pages}"], "--repeat", 3, "-e", events, output=name)
+    ratios = comparison("a", "b")["variants"][1]["ratios"]
+    for name in ["page-faults", "page_faults"]:
+        assert (ratios[name]["ratio"], ratios[name]["verdict"]) == (approx(3, rel=0.03), "higher")
+    assert "task-clock" not in ratios and ratios["energy_j"]["missing"]
+    assert "page-faults of b is" in gate("a", "b", "--fail-above", "page-faults=150%", status=1)
+    gate("a", "b", "--fail-above", "page-faults=250%", status=0)
+    assert "below" in gate("b", "a", "--fail-below", "page-faults=50%", status=1)
+    assert "cannot be checked" in gate("a", "b", "--fail-above", "task-clock=900%", status=1)
+
+
+def test_the_gate_holds_time_energy_and_their_product_to_their_limits():
+    machine()
+    for name, joules, seconds in [("a", 100, 10), ("b", 105, 12)]:
+        variant(name, joules, joules)
+        for outcome in Path(name).glob("run-*/outcome.json"):
+            rewrite(outcome, wall_ns=seconds * 10**9)
+    for quantity, rise in [("energy", 5), ("Time", 20), ("edp", 26)]:
+        gate("a", "b", "--fail-above", f"{quantity}={rise}%", status=0)
+        failure = gate("a", "b", "--fail-above", f"{quantity}={rise - 0.1}%", status=1)
+        assert f"{rise}.00% above" in failure
+    gate("b", "a", "--fail-above", "energy=0%", status=0)
+    verdict = comparison("a", "b", "--fail-above", "time=1%", "--fail-above", "edp=99%",
+                         status=1)["gate"]
+    assert (verdict["passed"], len(verdict["failures"])) == (False, 1)
+
+
+def test_the_gate_cannot_be_passed_by_what_is_missing():
+    study(["true"], output="no-energy")
+    machine()
+    variant("a", 100, 100)
+    study(job("spend 3; exit 1"), output="crashed", status=1)
+    variant("gap", 50, 50)
+    rewrite(next(Path("gap/run-2").glob("node-*")), energy=[], energy_missing="the sensor vanished")
+    shutil.rmtree(DRAM)
+    variant("no-dram", 50, 50)
+    for other, why in [("no-energy", "cannot be checked"), ("crashed", "partial"),
+                       ("gap", "cannot be checked"), ("no-dram", "memory's energy")]:
+        assert why in gate("a", other, "--fail-above", "energy=900%", status=1)
+        assert why in gate(other, "a", "--fail-above", "energy=90000%", status=1)
+    assert "no such quantity" in gate("a", "a", "--fail-above", "enrgy=5%", status=1)
+    assert comparison("a", "crashed")["best"]["energy"]["name"] == "a"
+
+
+@pytest.mark.parametrize("arguments, complaint", [
+    ("a", "two or more"), ("a absent", "cannot open absent"),
+    ("a a --format xml", "text, json, csv"),
+    ("a a --fail-above energy=5", "energy=5%"), ("a a --fail-above 5%", "energy=5%"),
+    ("a a --fail-above time=5%,energy=5%", "one name")])
+def test_bad_arguments_are_refused(arguments, complaint):
+    study(["true"], output="a")
+    assert complaint in gate(*arguments.split(), status=2)
+
+
+def test_a_sweep_interleaves_its_variants_and_names_the_best():
+    machine()
+    done = study(job('echo "$J ${J} x{J}{J} {K}"; spend $((J + start % 2 * 5))'),
+                 "--sweep", "J=300,100,101", "--repeat", 4, "--warmup", 1)
+    assert done.stdout.splitlines() == [f"{j} {j} x{j}{j} {{K}}" for j in (300, 100, 101)] * 5
+    assert energies(report("out/J=100")["runs"]) == approx([105, 100, 105, 100])
+    assert "Best for energy: J=100, but with no detectable difference from J=101\n" in done.stderr
+    assert "Best for wall time: J=" in done.stderr and "Best for EDP: J=" in done.stderr
+    found = comparison("out")
+    assert found == report("out") and found["baseline"] == "J=300"
+    assert found["best"]["energy"] == {"name": "J=100", "not_detectably_better_than": ["J=101"]}
+    assert words("report", "out") == words("compare", "out")
+    assert [(line["J"], line["run"]) for line in rows("report", "out")] == [
+        (j, run) for j in ("300", "100", "101") for run in "1234"]
+
+
+def test_two_sweeps_make_every_combination():
+    done = study(["echo", "{A}", "{B}"], "--sweep", "A=1, 2", "--sweep", r"B={0,1},x\,y")
+    assert done.stdout.splitlines() == ["1 {0,1}", "1 x,y", "2 {0,1}", "2 x,y"]
+    assert "with a single run it cannot be told from" in done.stderr
+
+
+def test_until_ci_keeps_all_variants_going_until_each_is_known():
+    machine()
+    study(spending(50, 97, 50, 103, *[50, 100] * 9), "--sweep", "V=even,noisy", "--until-ci", "2%")
+    assert [len(side["runs"]) for side in comparison("out")["variants"]] == [6, 6]
+
+
+def test_an_interrupted_sweep_is_reported_fails_the_gate_and_resumes():
+    command = job("[ $start != 2 ] || exit 43")
+    sweep = ["--sweep", "N=1,2,3"]
+    assert "N=2: run 1 of 2 failed" in study(command, *sweep, "--repeat", 2, status=43).stderr
+    assert "N=3 holds no measurement" in comparison("out")["unmeasured"][0]
+    assert "N=3" in gate("out", "--fail-above", "time=99999%", status=1)
+    assert "another sweep" in study(command, "--resume", "--sweep", "N=1,2", status=125).stderr
+    assert "holds a sweep" in study(command, "--resume", status=125).stderr
+    assert "never overwritten" in study(command, *sweep, status=125).stderr
+    study(command, *sweep, "--resume")
+    assert starts() == 7
+    assert [side["status"] for side in comparison("out")["variants"]] == ["complete"] * 3
+
+
+def test_a_users_values_stay_text_and_stay_inside_the_directory(tmp_path):
+    values = ["=1+1", "@x", "-O2", "-1", 'a"b;c', "../up", "__/up", "a/b", "a_b", "\x1b[2J", "é"]
+    done = study(["true"], "--sweep", "run=" + ",".join(values))
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+    assert len(list(Path("out").glob("run=*/manifest.json"))) == len(values)
+    cells = [line["sweep.run"] for line in rows("compare", "out")]
+    assert cells == ["'=1+1", "'@x", "'-O2"] + values[3:]
+    assert [side["study"]["variables"]["run"] for side in comparison("out")["variants"]] == values
+    assert "\x1b" not in done.stderr + rankstat("compare", "out").stdout
+
+
+def test_csv_has_a_row_per_run_with_the_reports_values():
+    machine()
+    variant("a", 100, 110)
+    variant("b", 70, options=["-e", "page-faults"])
+    table = rows("compare", "a", "b")
+    assert [(line["variant"], line["run"], line["used"], line["energy_j"], line["energy_dram_j"])
+            for line in table] == [("a", "1", "true", "100", "2"), ("a", "2", "true", "110", "2"),
+                                   ("b", "1", "true", "70", "2")]
+    faults = report("b")["job"]["counts"]["page-faults"]
+    assert [line["page-faults"] for line in table] == ["", "", str(faults)]
+    assert float(table[1]["wall_s"]) == approx(report("a")["runs"][1]["wall_s"])
+    rankstat("compare", "a", "b", "-f", "json", "-o", "file")
+    assert json.loads(Path("file").read_text()) == comparison("a", "b")
