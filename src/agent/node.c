@@ -16,6 +16,12 @@
 #define SHORTEST_CHECKPOINT_NS RS_NS_PER_S
 #define LONGEST_CHECKPOINT_NS (30 * RS_NS_PER_S)
 
+/* Once the ranks have settled on their cores, following them may take 1/THRIFT of a core. The agent
+ * rests until it has earned what it spent, and can save up for a burst. */
+#define SETTLING_NS (4 * RS_NS_PER_S)
+#define SAVINGS_NS (10 * RS_NS_PER_S)
+enum { THRIFT = 1500 };
+
 #define SHORTEST_SETTING_S 0.01
 #define LONGEST_IDLE_S 600
 #define LONGEST_INTERVAL_S 86400
@@ -80,6 +86,7 @@ static bool write_record(struct rs_node *node, bool final, struct rs_error *err)
     record->rank_count = 0;
 
     const uint64_t now = rs_now_ns(), gap = node->hurried ? 0 : record->wall_ns / 4;
+    node->written_ns = now;
     node->checkpoint_due_ns = now + rs_clamp_ns(gap, SHORTEST_CHECKPOINT_NS, LONGEST_CHECKPOINT_NS);
     return written;
 }
@@ -167,7 +174,7 @@ static const char *energy_sources(struct rs_node *node)
 
 static void start_sensors(struct rs_node *node, pid_t first)
 {
-    const uint64_t idle_ns = duration_from(node, "RANKSTAT_IDLE", LONGEST_IDLE_S);
+    const uint64_t idle_ns = duration_from(node, RS_ENV_IDLE, LONGEST_IDLE_S);
     node->tracing = (struct rs_tracing){
         .interval_ns = duration_from(node, "RANKSTAT_INTERVAL", LONGEST_INTERVAL_S),
         .sensing = &node->sensing,
@@ -247,16 +254,45 @@ static uint64_t earlier(uint64_t a_ns, uint64_t b_ns)
     return a_ns < b_ns ? a_ns : b_ns;
 }
 
+static uint64_t later(uint64_t a_ns, uint64_t b_ns)
+{
+    return a_ns > b_ns ? a_ns : b_ns;
+}
+
+/* One that is due waits for the budget, but not for ever. */
+static uint64_t next_checkpoint_ns(const struct rs_node *node)
+{
+    if (node->was_final)
+        return UINT64_MAX;
+    const uint64_t allowed_ns = node->hurried ? 0 : node->rest_until_ns;
+    return later(node->checkpoint_due_ns,
+                 earlier(allowed_ns, node->written_ns + LONGEST_CHECKPOINT_NS));
+}
+
+/* Checkpoints and samples cost in proportion to the threads, so they keep to a budget. */
+static uint64_t follow_threads(struct rs_node *node)
+{
+    const uint64_t now = rs_now_ns();
+    const bool writes = now >= next_checkpoint_ns(node);
+    if (!writes && now < node->rest_until_ns)
+        return earlier(node->rest_until_ns, next_checkpoint_ns(node));
+    const uint64_t cpu_before_ns = rs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (writes)
+        checkpoint(node);
+    const uint64_t sample_due_ns = rs_census_sample(&node->census, false);
+    if (now - node->sensing.start_ns > SETTLING_NS)
+        node->rest_until_ns = later(node->rest_until_ns + SAVINGS_NS, now) - SAVINGS_NS +
+                              (rs_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns) * THRIFT;
+    return earlier(later(sample_due_ns, node->rest_until_ns), next_checkpoint_ns(node));
+}
+
 uint64_t rs_node_tick(struct rs_node *node)
 {
     if (!node->measuring)
         return UINT64_MAX;
-    uint64_t next = node->was_final ? UINT64_MAX : rs_tracing_tick(&node->tracing);
-    next = earlier(next, rs_sensing_tick(&node->sensing));
-    if (rs_now_ns() >= node->checkpoint_due_ns && !node->was_final)
-        checkpoint(node);
-    next = earlier(next, rs_census_sample(&node->census, false));
-    return node->was_final ? next : earlier(next, node->checkpoint_due_ns);
+    const uint64_t point_ns = node->was_final ? UINT64_MAX : rs_tracing_tick(&node->tracing);
+    const uint64_t sensors_ns = rs_sensing_tick(&node->sensing);
+    return earlier(earlier(point_ns, sensors_ns), follow_threads(node));
 }
 
 void rs_node_hurry(struct rs_node *node)

@@ -16,9 +16,9 @@ struct rs_node {
     struct rs_tracing tracing;
     bool set_up, measuring;
     bool had_ranks, was_final, write_failed, hurried;
-    uint64_t checkpoint_due_ns;
-    uint64_t idle_start_ns, idle_end_ns,
-        last_serial;             /* of a process whose age is without the idling */
+    uint64_t written_ns, checkpoint_due_ns, rest_until_ns;
+    uint64_t idle_start_ns, idle_end_ns;
+    uint64_t last_serial;        /* up to which processes have had the idling taken off their age */
     char notice[RS_NOTICE_SIZE]; /* lines that the user has yet to see */
 };
 

@@ -6,6 +6,7 @@
 #include "counters/clock.h"
 #include "harness.h"
 #include "record/cpu_list.h"
+#include "report/conditions.h"
 #include "sensors/energy.h"
 
 #define PACKAGE "root/sys/class/powercap/intel-rapl:0/"
@@ -180,4 +181,33 @@ TEST(sampled_cores_are_few_spread_and_the_jobs_own)
     for (size_t i = 0; i < count && i < 5; i++)
         CU_ASSERT_EQUAL(chosen[i].cpu, expected[i]);
     free(chosen);
+}
+
+TEST(the_text_report_pools_conditions_and_names_the_hottest_socket)
+{
+    char first[] = "n01", second[] = "n02", why[] = "absent", *text = NULL;
+    struct rs_condition levels[] = {
+        { RS_PACKAGE_TEMPERATURE, 0, 40, 60, 39, 70, NULL, NULL, NULL },
+        { RS_PACKAGE_TEMPERATURE, 1, 50, 80, 50, 91, NULL, NULL, NULL },
+        { RS_CORE_VOLTAGE, 1, NAN, NAN, NAN, NAN, NULL, why, NULL },
+    };
+    const struct rs_record records[] = {
+        { .host = first, .conditions = levels, .condition_count = 1 },
+        { .host = second, .conditions = levels + 1, .condition_count = 2 },
+    };
+    struct rs_node_summary nodes[] = { { .record = &records[0] }, { .record = &records[1] } };
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    REQUIRE(out);
+    rs_print_conditions(&(struct rs_summary){ .nodes = nodes, .node_count = 2 }, out);
+    fclose(out);
+    char *cell = strstr(text, "package temperature (C)");
+    REQUIRE(cell);
+    cell += strlen("package temperature (C)");
+    const double expected[] = { 45, 70, 39, 91 };
+    for (size_t i = 0; i < 4; i++)
+        CU_ASSERT_DOUBLE_EQUAL(strtod(cell, &cell), expected[i], 0);
+    ASSERT_CONTAINS(cell, "n02, socket 1");
+    CU_ASSERT_PTR_NULL(strstr(text, "voltage"));
+    free(text);
 }
