@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/symbols.h"
+#include "counters/clock.h"
 #include "util/memory.h"
 
 static uint64_t to_ns(uint64_t ticks, double ns_per_tick)
@@ -25,33 +26,92 @@ static void share_out(const struct rs_counting *counting, const uint64_t *values
         columns[counting->papi_column[i]] = RS_NOT_SHARED_OUT;
 }
 
+/* What has passed since the thread's last boundary. It counts too, or a region in which the job
+ * dies would seem to have taken no time. */
+struct tail {
+    uint64_t now, ticks;
+    uint64_t counts[RS_MAX_THREAD_COUNTERS];
+};
+
+static uint64_t elapsed(uint64_t from, uint64_t to)
+{
+    return from != 0 && from < to ? to - from : 0;
+}
+
+static struct tail read_tail(const struct rs_welcome *welcome,
+                             const struct rs_activity_tally *tally, const int *fds)
+{
+    struct tail tail = { .now = rs_ticks() };
+    const bool needs_counts = welcome->split || (tally->used && tally->open[RS_REGION_NAMED].depth);
+    tail.ticks = tally->used ? elapsed(tally->since, tail.now) : 0;
+    for (size_t i = 0; needs_counts && i < welcome->counter_count; i++) {
+        struct rs_reading reading;
+        if (fds[i] < 0 || !rs_perf_read(fds[i], &reading))
+            continue;
+        const uint64_t last = tally->counters[i].last;
+        tail.counts[i] = reading.value > last ? reading.value - last : 0;
+    }
+    return tail;
+}
+
 static int64_t *harvest_waiting(const struct rs_counting *counting,
-                                const struct rs_activity_tally *tally, const int *fds,
+                                const struct rs_activity_tally *tally, const struct tail *tail,
                                 enum rs_role role)
 {
     int64_t *counts = rs_alloc(RS_WAITING_PHASES * counting->column_count, sizeof *counts);
     const uint32_t current = role == RS_ROLE_MPI ? RS_PHASE_MPI : tally->phase;
     for (uint32_t phase = RS_PHASE_MPI; phase < RS_PHASE_COUNT; phase++) {
         uint64_t values[RS_MAX_THREAD_COUNTERS] = { 0 };
-        for (size_t i = 0; i < counting->welcome.counter_count; i++) {
-            const struct rs_counter_tally counter = tally->counters[i];
-            struct rs_reading now;
-            values[i] = counter.phases[phase];
-            if (phase == current && fds[i] >= 0 && rs_perf_read(fds[i], &now) &&
-                now.value > counter.last)
-                values[i] += now.value - counter.last;
-        }
+        for (size_t i = 0; i < counting->welcome.counter_count; i++)
+            values[i] = tally->counters[i].phases[phase] + (phase == current ? tail->counts[i] : 0);
         share_out(counting, values, tally->own_counters != RS_COUNTERS_LOST,
                   counts + (phase - RS_PHASE_MPI) * counting->column_count);
     }
     return counts;
 }
 
+/* Adds the tail's time to `region`, a copy of the one at `index`, if that is still open. Says
+ * whether the tail's counts belong to it too. */
+static bool close_region(const struct rs_activity_tally *tally, size_t index,
+                         const struct tail *tail, struct rs_region_tally *region)
+{
+    const bool is_named = region->kind == RS_REGION_NAMED;
+    const enum rs_region_kind kind = is_named ? RS_REGION_NAMED : RS_REGION_OPENMP;
+    const uint32_t depth = rs_counted_depth(&tally->open[kind]);
+    bool is_open = false;
+    for (uint32_t level = 0; level < depth; level++) {
+        if (tally->open[kind].regions[level] != index)
+            continue;
+        const uint64_t forked_at = is_named ? 0 : tally->forked_at[level];
+        region->led_calls += forked_at != 0;
+        if (!rs_is_outermost(tally, kind, level))
+            continue;
+        is_open = true;
+        region->led_ticks += elapsed(forked_at, tail->now);
+        region->busy_ticks += is_named || tally->phase != RS_PHASE_OPENMP_WAIT ? tail->ticks : 0;
+    }
+    return is_open && (is_named || tally->phase == RS_PHASE_COMPUTE);
+}
+
+static struct rs_openmp_times harvest_totals(const struct rs_activity_tally *tally, size_t window,
+                                             const struct tail *tail, double ns_per_tick)
+{
+    struct rs_openmp_tally sum = tally->openmp[window];
+    if (tally->open[RS_REGION_OPENMP].depth > 0 && tally->in_window == window) {
+        sum.busy_ticks += tally->phase != RS_PHASE_OPENMP_WAIT ? tail->ticks : 0;
+        sum.led_ticks += elapsed(tally->forked_at[0], tail->now);
+    }
+    return (struct rs_openmp_times){ to_ns(sum.busy_ticks, ns_per_tick),
+                                     to_ns(sum.led_ticks, ns_per_tick),
+                                     to_ns(sum.mpi_ticks, ns_per_tick) };
+}
+
 static struct rs_region_record harvest_region(const struct rs_counting *counting,
                                               const struct rs_activity_tally *tally, size_t index,
-                                              double ns_per_tick)
+                                              const struct tail *tail, double ns_per_tick)
 {
     struct rs_region_tally region = tally->regions[index];
+    const bool has_tail = close_region(tally, index, tail, &region);
     const bool is_named = region.kind == RS_REGION_NAMED;
     region.text[sizeof region.text - 1] = '\0';
     const char *name = !*region.text ? "(all regions past the limit)"
@@ -65,9 +125,12 @@ static struct rs_region_record harvest_region(const struct rs_counting *counting
                                        .led_calls = region.led_calls,
                                        .led_ns = to_ns(region.led_ticks, ns_per_tick) };
     if (is_named || counting->welcome.split) {
+        const size_t count = counting->welcome.counter_count;
+        uint64_t values[RS_MAX_THREAD_COUNTERS];
+        for (size_t i = 0; i < count; i++)
+            values[i] = tally->region_counts[index * count + i] + (has_tail ? tail->counts[i] : 0);
         record.counts = rs_alloc(counting->column_count, sizeof *record.counts);
-        share_out(counting, tally->region_counts + index * counting->welcome.counter_count,
-                  tally->own_counters != RS_COUNTERS_LOST, record.counts);
+        share_out(counting, values, tally->own_counters != RS_COUNTERS_LOST, record.counts);
     }
     return record;
 }
@@ -77,19 +140,17 @@ struct rs_activity rs_activity_harvest(const struct rs_counting *counting,
                                        enum rs_role role, double ns_per_tick)
 {
     struct rs_activity activity = { 0 };
+    const struct tail tail = read_tail(&counting->welcome, tally, fds);
     if (counting->welcome.split)
-        activity.waiting_counts = harvest_waiting(counting, tally, fds, role);
+        activity.waiting_counts = harvest_waiting(counting, tally, &tail, role);
     if (!tally->used)
         return activity;
     activity.unmatched_ends = tally->unmatched_ends;
     for (size_t i = 0; i < RS_COUNT(activity.openmp); i++)
-        activity.openmp[i] =
-            (struct rs_openmp_times){ to_ns(tally->openmp[i].busy_ticks, ns_per_tick),
-                                      to_ns(tally->openmp[i].led_ticks, ns_per_tick),
-                                      to_ns(tally->openmp[i].mpi_ticks, ns_per_tick) };
+        activity.openmp[i] = harvest_totals(tally, i, &tail, ns_per_tick);
     const uint32_t count = __atomic_load_n(&tally->region_count, __ATOMIC_ACQUIRE);
     for (size_t i = 0; i < count && i < rs_region_limit(counting->welcome.counter_count); i++)
         *RS_PUSH(activity.regions, activity.region_count) =
-            harvest_region(counting, tally, i, ns_per_tick);
+            harvest_region(counting, tally, i, &tail, ns_per_tick);
     return activity;
 }

@@ -5,7 +5,7 @@
 #include "agent/counting.h"
 
 /* `fds` are the thread's counters: what they have counted since its last boundary belongs to the
- * phase that it is in. */
+ * phase and the regions that it is in. */
 struct rs_activity rs_activity_harvest(const struct rs_counting *counting,
                                        const struct rs_activity_tally *tally, const int *fds,
                                        enum rs_role role, double ns_per_tick);

@@ -123,6 +123,8 @@ static void close_objects(void)
 
 const char *rs_region_name(const char *file, uint64_t body, uint64_t site)
 {
+    if (!body && !site)
+        return "(the runtime's own, as for teams)";
     char *place = rs_format("%" PRIx64 " %s", body ? body : site, file);
     const size_t index = rs_name_index_intern(&places, place);
     free(place);

@@ -1,12 +1,12 @@
 /* thread_create.c - sees each thread created, and tells whose it is. */
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <threads.h>
 
+#include "probe/loader.h"
 #include "probe/process.h"
 #include "probe/thread.h"
 
@@ -29,13 +29,7 @@ static int holds_openmp_routine(struct dl_phdr_info *object, size_t size, void *
     bool is_runtime = false;
     for (size_t i = 0; i < sizeof runtimes / sizeof *runtimes; i++)
         is_runtime = is_runtime || strstr(object->dlpi_name, runtimes[i]);
-    for (size_t i = 0; is_runtime && i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        const uintptr_t offset = *(uintptr_t *)routine - object->dlpi_addr - segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && offset < segment->p_memsz)
-            return 1;
-    }
-    return 0;
+    return is_runtime && rs_object_holds(object, *(uintptr_t *)routine);
 }
 
 static enum rs_role role_of(uintptr_t routine)

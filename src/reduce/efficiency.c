@@ -33,8 +33,7 @@ static const char *why_unknown(const struct rs_rank_record *rank)
         has_teams = has_teams || leads;
     }
     return has_workers && !has_teams
-               ? "no parallel region was seen to end: the OpenMP runtime is not known, or has "
-                 "another tool, or the job died in its first region"
+               ? "no parallel region was seen: the OpenMP runtime is not known, or has another tool"
                : NULL;
 }
 
@@ -57,9 +56,9 @@ void rs_team_times_add(struct rs_team_times *team, const struct rs_rank_record *
     const double serial_s = fmax(window_s - led_s - mpi_serial_s, 0);
     if (!team->why_unknown)
         team->why_unknown = busy_s > 1.01 * threads * led_s + 1e-3 && !why_unknown(rank)
-                                ? "parallel regions were nested, or one had not ended"
+                                ? "parallel regions were nested"
                                 : why_unknown(rank);
-    team->uses_openmp = team->uses_openmp || led_s > 0;
+    team->uses_openmp = team->uses_openmp || led_s > 0 || threads > 1;
     team->threads = fmax(team->threads, threads);
     team->useful_s += weight * (serial_s + fmax(busy_s - mpi_inside_s, 0));
     team->idle_in_serial_s += weight * (threads - 1) * serial_s;

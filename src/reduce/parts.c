@@ -118,7 +118,6 @@ static struct rs_part_times times_of(const struct rs_region_record *region, stru
     const double calls = (double)region->calls, busy_s = (double)region->busy_ns * 1e-9;
     if (region->kind == RS_REGION_NAMED)
         return (struct rs_part_times){ calls, busy_s, NAN, NAN };
-    /* A call that had not ended has no time of its leader's, and so adds no waiting. */
     const struct lead *lead = lead_of(leads, region);
     const double time_s = lead->calls > 0 ? lead->time_s * fmin(calls / lead->calls, 1) : 0;
     return (struct rs_part_times){ calls, fmax(time_s, busy_s), busy_s, fmax(time_s - busy_s, 0) };

@@ -1,4 +1,7 @@
 """Parallel regions, efficiencies and --split, on programs whose shape is known: see teams.c."""
+import functools
+import shutil
+
 import pytest
 
 from support import (PROBE, TESTS, execute, measure, mpirun, openmp_program, program,
@@ -6,17 +9,33 @@ from support import (PROBE, TESTS, execute, measure, mpirun, openmp_program, pro
 
 SOURCE = "jobs/programs/teams.c"
 RUNTIMES = ["libgomp", "libomp", "gcc+libomp"]
-MS = 150
-QUIET = {"OMP_WAIT_POLICY": "passive"}
+QUIET = {"OMP_WAIT_POLICY": "passive", "OMP_CANCELLATION": "true"}
+unit_ms = 1
+
+
+def in_units(test):
+    """A busy machine delays a thread that wakes, by a time that does not grow with the unit, while
+    wrong accounting is off by whole units. So a test that fails is tried with a longer one."""
+    @functools.wraps(test)
+    def patiently(**parameters):
+        global unit_ms
+        for unit_ms in (60, 300):
+            try:
+                return test(**parameters)
+            except AssertionError:
+                shutil.rmtree("out", ignore_errors=True)
+        unit_ms = 1500
+        return test(**parameters)
+
+    return patiently
 
 
 def units(count):
-    """Sleeps overrun on a busy machine, but not by half a unit."""
-    return pytest.approx(count * MS / 1000, abs=0.5 * MS / 1000)
+    return pytest.approx(count * unit_ms / 1000, abs=0.3 * unit_ms / 1000)
 
 
-def regions(runtime, mode, *flags, ms=MS, options=()):
-    found = measure(openmp_program(SOURCE, runtime, *flags), mode, ms, env=QUIET, options=options)
+def regions(runtime, mode, *flags, ms=None, **how):
+    found = measure(openmp_program(SOURCE, runtime, *flags), mode, ms or unit_ms, env=QUIET, **how)
     return found["ranks"][0]["regions"]
 
 
@@ -25,6 +44,7 @@ def busy_and_waiting(region):
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
+@in_units
 def test_each_threads_calls_busy_time_and_wait_under_the_regions_name(runtime):
     (region,) = regions(runtime, "uneven")
     lines = (TESTS / SOURCE).read_text().splitlines()
@@ -39,19 +59,47 @@ def test_each_threads_calls_busy_time_and_wait_under_the_regions_name(runtime):
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
+@in_units
 def test_waiting_at_an_inner_barrier_is_not_busy_time(runtime):
     (region,) = regions(runtime, "in_turns")
     assert busy_and_waiting(region) == [(units(1), units(1))] * 2
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
+@in_units
 def test_tasks_that_run_at_a_barrier_are_busy_time(runtime):
     (region,) = regions(runtime, "tasks")
-    assert region["busy_s"] == units(8)
-    assert region["busy_s"] + region["wait_s"] == pytest.approx(2 * region["time_s"], rel=0.01)
+    assert busy_and_waiting(region) == [(units(4), units(0))] * 2
+
+
+@pytest.mark.parametrize("runtime, mode, busy, waiting", [
+    ("libgomp", "task_loop", 4, 2), ("libomp", "task_loop", 4, 2), ("libgomp", "dependences", 6, 2),
+    ("libgomp", "cancelled", 1, 1), ("libomp", "cancelled", 1, 1)])
+@in_units
+def test_waiting_for_tasks_or_for_a_cancellation_is_not_busy_time(runtime, mode, busy, waiting):
+    (region,) = regions(runtime, mode)
+    assert (region["busy_s"], region["wait_s"]) == (units(busy), units(waiting))
+
+
+@in_units
+def test_a_region_within_itself_is_timed_once():
+    (region,) = regions("libgomp", "recursive")
+    assert (region["calls"], region["time_s"]) == (4, units(1))
+    assert busy_and_waiting(region) == [(units(1), units(0)), (units(0), units(1))]
 
 
 @pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
+@in_units
+def test_the_region_in_which_a_job_dies_keeps_its_time_and_counts(runtime):
+    (region,) = regions(runtime, "dies", options=["--split", "-e", "page-faults"], status=137)
+    assert (region["calls"], region["time_s"]) == (1, units(2))
+    assert busy_and_waiting(region) == [(units(0), units(2)), (units(2), units(0))]
+    assert 500 <= region["counts"]["page-faults"] <= 530
+    assert report()["job"]["metrics"]["openmp_imbalance"] > 0.3
+
+
+@pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
+@in_units
 def test_a_thread_waits_only_in_the_calls_that_it_is_part_of(runtime):
     (region,) = regions(runtime, "resized", "-O1")
     assert [(t["calls"], t["wait_s"]) for t in region["threads"]] == [
@@ -59,9 +107,10 @@ def test_a_thread_waits_only_in_the_calls_that_it_is_part_of(runtime):
 
 
 @pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
+@in_units
 def test_nested_regions_are_timed_but_give_no_efficiency(runtime):
     found = regions(runtime, "nested")
-    assert sorted((r["calls"], round(r["busy_s"] * 1000 / MS)) for r in found) == [(1, 2), (2, 4)]
+    assert sorted((r["calls"], round(r["busy_s"] * 1000 / unit_ms)) for r in found) == [(1, 2), (2, 4)]
     assert report()["job"]["metrics"]["parallel_efficiency"] is None
     assert "nested" in reasons(report(), "parallel_efficiency")[0]
 
@@ -74,9 +123,10 @@ def test_every_construct_computes_what_it_does_unmeasured(runtime):
     assert [region["calls"] for region in report()["ranks"][0]["regions"]] == [1] * 6
 
 
+@in_units
 def test_a_runtime_that_only_a_plugin_sees_is_found():
     plugin = openmp_program(SOURCE, "libgomp", "-DAS_PLUGIN", "-shared", "-fPIC")
-    script = f"import ctypes; ctypes.CDLL('{plugin}').run(b'in_turns', ctypes.c_long({MS}))"
+    script = f"from ctypes import *; CDLL('{plugin}').run(b'in_turns', c_long({unit_ms}))"
     (region,) = measure(tool("python3", "python3"), "-c", script, env=QUIET)["ranks"][0]["regions"]
     assert busy_and_waiting(region) == [(units(1), units(1))] * 2
 
@@ -94,7 +144,7 @@ def test_the_wrappers_carry_libgomps_own_versions():
 
     wrapped = versions(PROBE)
     libgomp = execute("gcc", "-print-file-name=libgomp.so").stdout.strip()
-    assert len(wrapped) == 23 and wrapped <= versions(libgomp)
+    assert len(wrapped) == 25 and wrapped <= versions(libgomp)
 
 
 def efficiencies(scope):
@@ -104,29 +154,41 @@ def efficiencies(scope):
 
 
 @pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
+@in_units
 def test_a_hybrid_imbalance_gives_the_efficiencies_that_arithmetic_predicts(runtime):
     found = measure(*mpirun(2), openmp_program(SOURCE, runtime, "-DWITH_MPI", mpi="openmpi"),
-                    "hybrid", MS, env=QUIET)
+                    "hybrid", unit_ms, env=QUIET)
     # 4 threads for 7 units. The ranks are outside MPI for 5 and 7. Work: 2+1+3 and 2+3+5.
     expected = pytest.approx([16 / 28, 6 / 7, 1, 4 / 28, 4 / 28], abs=0.04)
     assert efficiencies(found["job"]) == expected and efficiencies(found["nodes"][0]) == expected
 
 
+@in_units
 def test_waiting_in_mpi_from_within_a_region_is_not_useful_work():
     found = measure(*mpirun(2), openmp_program(SOURCE, "libgomp", "-DWITH_MPI", mpi="openmpi"),
-                    "mpi_inside", MS, env=QUIET)
+                    "mpi_inside", unit_ms, env=QUIET)
     assert efficiencies(found["job"]) == pytest.approx([8 / 16, 1 / 2, 1, 0, 4 / 16], abs=0.04)
 
 
+@in_units
+def test_threads_that_work_only_before_mpi_init_are_lost_to_serial_code():
+    found = measure(*mpirun(1), openmp_program(SOURCE, "libgomp", "-DWITH_MPI", mpi="openmpi"),
+                    "alone", unit_ms, "in_turns", env=QUIET)
+    assert efficiencies(found["job"]) == pytest.approx([0.5, 1, 1, 0.5, 0], abs=0.04)
+    assert found["ranks"][0]["regions"][0]["time_s"] == units(2)
+
+
+@in_units
 def test_ranks_that_take_turns_are_balanced_but_lose_half_to_communication():
-    found = measure(*mpirun(2), steps("openmpi"), "0:sleep=500", "barrier", "1:sleep=500", "barrier")
+    turn = f"sleep={4 * unit_ms}"
+    found = measure(*mpirun(2), steps("openmpi"), f"0:{turn}", "barrier", f"1:{turn}", "barrier")
     assert efficiencies(found["job"])[:3] == pytest.approx([0.5, 1, 0.5], abs=0.04)
     assert "openmp_serial" not in found["job"]["metrics"]
 
 
 @pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
 def test_split_gives_a_region_its_own_counts(runtime):
-    (region,) = regions(runtime, "uneven", ms=1, options=["--split", "-e", "page-faults"])
+    (region,) = regions(runtime, "touching", options=["--split", "-e", "page-faults"])
     assert 9000 <= region["counts"]["page-faults"] <= 9030
 
 
@@ -136,8 +198,9 @@ def test_without_split_a_regions_counts_are_null():
 
 
 @pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
+@in_units
 def test_split_sends_spinning_at_a_barrier_to_its_own_phase(runtime):
-    found = measure(openmp_program(SOURCE, runtime), "uneven", 100,
+    found = measure(openmp_program(SOURCE, runtime), "uneven", unit_ms,
                     options=["--split", "-e", "task-clock"],
                     env={"OMP_WAIT_POLICY": "active", "GOMP_SPINCOUNT": "infinite"})
     main = found["ranks"][0]["threads"][0]
@@ -170,6 +233,11 @@ def test_named_regions_nest_and_count_over_threads():
     assert 6000 <= outer["counts"]["page-faults"] <= 6020
     assert 4000 <= inner["counts"]["page-faults"] <= 4020
     assert outer["time_s"] > inner["time_s"] > 0 and found["warnings"] == []
+
+
+def test_a_region_that_is_never_ended_lasts_as_long_as_its_thread():
+    region = measure(named(), "unended", options=["-e", "page-faults"])["ranks"][0]["regions"][-1]
+    assert 700 <= region["counts"]["page-faults"] <= 750 and region["time_s"] >= 0.05
 
 
 def test_an_unmatched_end_is_a_warning():

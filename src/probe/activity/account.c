@@ -43,29 +43,15 @@ void rs_account_close(const struct rs_thread_row *row)
             rs_own_counter_close(&tally->counters[i].own);
 }
 
-static uint32_t counted_depth(const struct rs_open_regions *open)
-{
-    return open->depth < RS_MAX_NESTING ? open->depth : RS_MAX_NESTING;
-}
-
-/* A region that is open twice, by recursion, is credited once. */
-static bool is_outermost_of_its_region(const struct rs_open_regions *open, uint32_t level)
-{
-    for (uint32_t i = 0; i < level; i++)
-        if (open->regions[i] == open->regions[level])
-            return false;
-    return true;
-}
-
 /* `counts` is NULL if only time is to be credited. */
 static void credit_regions(struct rs_activity_tally *tally, enum rs_region_kind kind,
                            uint64_t ticks, const uint64_t *counts)
 {
     const struct rs_open_regions *open = &tally->open[kind];
     const uint32_t count = rs_account_counter_count();
-    for (uint32_t level = 0; level < counted_depth(open); level++) {
+    for (uint32_t level = 0; level < rs_counted_depth(open); level++) {
         const size_t region = open->regions[level];
-        if (!is_outermost_of_its_region(open, level))
+        if (!rs_is_outermost(tally, kind, level))
             continue;
         tally->regions[region].busy_ticks += ticks;
         for (uint32_t i = 0; counts && i < count; i++)

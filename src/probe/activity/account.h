@@ -5,8 +5,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* For a thread's new row. With --split it will read its counters at MPI's and OpenMP's boundaries.
- */
+/* For a thread's new row. With --split it will read its counters at each boundary. */
 void rs_account_open(struct rs_thread_row *row, const struct rs_welcome *welcome);
 
 /* Closes the counters that the thread has borrowed, and changes nothing in the row. */

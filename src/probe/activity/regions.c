@@ -1,11 +1,11 @@
 /* regions.c - a thread's table of regions, and the functions with which a program names one. */
 #include <errno.h>
-#include <link.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "probe/activity/account.h"
+#include "probe/loader.h"
 #include "rankstat.h"
 
 static bool has_name(const struct rs_region_tally *region, const char *name)
@@ -57,25 +57,15 @@ static uint16_t the_rest(struct rs_activity_tally *tally, enum rs_region_kind ki
     return found >= 0 ? (uint16_t)found : add(tally, &(struct rs_region_tally){ .kind = kind });
 }
 
-static bool holds(const struct dl_phdr_info *object, uint64_t address)
-{
-    for (const ElfW(Phdr) *segment = object->dlpi_phdr;
-         segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
-        if (segment->p_type == PT_LOAD &&
-            address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
-            return true;
-    return false;
-}
-
 /* Turns the region's addresses into places in a file, which mean the same in every rank. */
 static int locate(struct dl_phdr_info *object, size_t size, void *data)
 {
     struct rs_region_tally *region = data;
     (void)size;
-    if (!holds(object, region->key))
+    if (!rs_object_holds(object, region->key))
         return 0;
     region->body = region->body ? region->body - object->dlpi_addr : 0;
-    region->site = holds(object, region->site) ? region->site - object->dlpi_addr : 0;
+    region->site = rs_object_holds(object, region->site) ? region->site - object->dlpi_addr : 0;
     /* The program itself has no name in the loader's list. */
     if (*object->dlpi_name || readlink("/proc/self/exe", region->text, sizeof region->text - 1) < 0)
         snprintf(region->text, sizeof region->text, "%s", object->dlpi_name);

@@ -6,8 +6,7 @@
 
 enum {
     RS_MAX_REGIONS = 1024,
-    RS_REGION_COUNTS =
-        32768, /* shared out among the regions, so many counters allow fewer regions */
+    RS_REGION_COUNTS = 32768, /* for all regions, so that many counters allow fewer regions */
     RS_REGION_TEXT_SIZE = 256,
     RS_MAX_NESTING = 32,
 };
@@ -24,11 +23,9 @@ struct rs_region_tally {
     uint64_t key;                  /* its code's address, or its name's hash */
     uint32_t kind, team;
     uint32_t next; /* in its chain: an index plus 1, or 0 */
-    /* Within the file `text`: the function that the team runs, or 0; and the call that starts it.
-     */
+    /* Within the file `text`: the team's function, or 0; and the call that starts it. */
     uint64_t body, site;
-    char text[RS_REGION_TEXT_SIZE]; /* that file, or the region's name; empty for all past the limit
-                                     */
+    char text[RS_REGION_TEXT_SIZE]; /* that file, or the name; empty for all past the limit */
 };
 
 /* Over outermost parallel regions. */
@@ -48,10 +45,15 @@ struct rs_activity_tally {
     uint64_t unmatched_ends;
     struct rs_openmp_tally openmp[2]; /* [1]: between MPI_Init and MPI_Finalize */
 
-    /* The thread's own notes, which the agent does not read. */
-    uint64_t since, mpi_stamp, mpi_ticks;
-    uint32_t in_window, body_done, splits;
+    /* What the agent needs in order to credit the time since the last boundary. */
+    uint64_t since;
+    uint32_t in_window;
     struct rs_open_regions open[RS_REGION_KINDS];
+    uint64_t forked_at[RS_MAX_NESTING]; /* per open parallel region; 0 if another thread leads it */
+
+    /* The thread's own notes. */
+    uint64_t mpi_stamp, mpi_ticks;
+    uint32_t body_done, splits;
     uint16_t chains[128];
 
     /* Per perf counter of the welcome. */
@@ -70,5 +72,25 @@ static inline uint32_t rs_region_limit(uint32_t counter_count)
 {
     return counter_count > RS_REGION_COUNTS / RS_MAX_REGIONS ? RS_REGION_COUNTS / counter_count
                                                              : RS_MAX_REGIONS;
+}
+
+static inline uint32_t rs_counted_depth(const struct rs_open_regions *open)
+{
+    const uint32_t depth = __atomic_load_n(&open->depth, __ATOMIC_RELAXED);
+    return depth < RS_MAX_NESTING ? depth : RS_MAX_NESTING;
+}
+
+/* A region that is open twice, by recursion, is timed once, though its teams may differ in size. */
+static inline bool rs_is_outermost(const struct rs_activity_tally *tally, enum rs_region_kind kind,
+                                   uint32_t level)
+{
+    const uint16_t *open = tally->open[kind].regions;
+    const struct rs_region_tally *region = &tally->regions[open[level] % RS_MAX_REGIONS];
+    for (uint32_t i = 0; i < level; i++) {
+        const struct rs_region_tally *outer = &tally->regions[open[i] % RS_MAX_REGIONS];
+        if (outer == region || (kind == RS_REGION_OPENMP && outer->key == region->key))
+            return false;
+    }
+    return true;
 }
 #endif

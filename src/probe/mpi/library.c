@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "probe/loader.h"
 #include "probe/mpi/symbols.h"
 #include "probe/probe.h"
 
@@ -140,7 +141,7 @@ void rs_mpi_join(void *function)
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static bool has_sessions;
     const int error = errno;
-    void *library = rs_mpi_hold_library(function);
+    void *library = rs_hold_library_of(function);
     int rank = RS_NO_RANK, size = RS_NO_RANK, level = THREAD_MULTIPLE;
 
     pthread_mutex_lock(&lock);

@@ -3,10 +3,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
-#include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "probe/loader.h"
 
 void *rs_mpi_next[RS_MPI_MAX_ENTRIES];
 
@@ -23,48 +24,24 @@ static struct scope global_scope;
 static struct scope *_Atomic local_scopes;
 static bool started_without_mpi;
 
-void *rs_mpi_look_up(void *scope, const char *name)
-{
-    void *address = dlsym(scope, name);
-    if (!address)
-        dlerror();
-    /* Were dlsym a tail call, RTLD_NEXT would count from the caller, wherever that is. */
-    __asm__ volatile("");
-    return address;
-}
-
 __attribute__((constructor)) static void look_for_mpi(void)
 {
     const int error = errno;
-    started_without_mpi = !rs_mpi_look_up(RTLD_NEXT, "MPI_Init");
+    started_without_mpi = !rs_look_up(RTLD_NEXT, "MPI_Init");
     errno = error;
-}
-
-static void *open_loaded(const char *path)
-{
-    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-    if (!library)
-        dlerror();
-    return library;
-}
-
-void *rs_mpi_hold_library(void *function)
-{
-    Dl_info where;
-    return dladdr(function, &where) ? open_loaded(where.dli_fname) : NULL;
 }
 
 void *rs_mpi_find_symbol(void *library, const char *name)
 {
-    void *address = rs_mpi_look_up(RTLD_DEFAULT, name);
-    return address || !library ? address : rs_mpi_look_up(library, name);
+    void *address = rs_look_up(RTLD_DEFAULT, name);
+    return address || !library ? address : rs_look_up(library, name);
 }
 
 static struct rs_mpi_target search(void *scope, uint32_t entry)
 {
     const char *profiling_name = rs_mpi_function_names[entry / 2];
-    void *function = rs_mpi_look_up(scope, entry % 2 ? profiling_name : profiling_name + 1);
-    return (struct rs_mpi_target){ function, function && rs_mpi_look_up(scope, profiling_name) };
+    void *function = rs_look_up(scope, entry % 2 ? profiling_name : profiling_name + 1);
+    return (struct rs_mpi_target){ function, function && rs_look_up(scope, profiling_name) };
 }
 
 /* Asks for the loaded object that holds `address` or, if that is 0, for the one at `index`. */
@@ -99,12 +76,12 @@ static int match_object(struct dl_phdr_info *info, size_t size, void *wanted)
 
 static struct rs_mpi_target search_object(const struct object *object, uint32_t entry)
 {
-    void *handle = *object->path ? open_loaded(object->path) : NULL;
+    void *handle = *object->path ? rs_hold_library_at(object->path) : NULL;
     if (!handle)
         return (struct rs_mpi_target){ 0 };
     const struct rs_mpi_target target = search(handle, entry);
     if (target.function)
-        rs_mpi_hold_library(target.function);
+        rs_hold_library_of(target.function);
     dlclose(handle);
     return target;
 }
@@ -174,7 +151,7 @@ static struct rs_mpi_target resolve_locally(uint32_t entry, uintptr_t caller,
     if (global.function &&
         (!target.function || load_order(global.function) < load_order(target.function))) {
         target = global;
-        rs_mpi_hold_library(target.function);
+        rs_hold_library_of(target.function);
     }
     if (!target.function)
         target = search_everywhere(entry);

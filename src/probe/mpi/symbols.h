@@ -27,12 +27,8 @@ struct rs_mpi_target {
 /* Keeps errno. */
 struct rs_mpi_target rs_mpi_resolve(uint32_t entry, uintptr_t caller);
 
-/* A handle on the library that holds `function`, which then stays loaded. May be NULL. */
-void *rs_mpi_hold_library(void *function);
-/* As that library sees the name: the program's copy of a variable comes before its own. */
+/* As the library sees the name: the program's copy of a variable comes before its own. */
 void *rs_mpi_find_symbol(void *library, const char *name);
-/* dlsym that leaves no message behind for the program's next dlerror. */
-void *rs_mpi_look_up(void *scope, const char *name);
 
 #pragma GCC visibility pop
 #endif

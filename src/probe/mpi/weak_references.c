@@ -2,12 +2,11 @@
  * newer call. Where the loader found only a wrapper to bind it to, this makes it null again. */
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "probe/mpi/symbols.h"
+#include "probe/loader.h"
 
 enum { MAX_REFERENCES = 1024 };
 
@@ -105,7 +104,7 @@ __attribute__((constructor)) static void clear_weak_references(void)
     dl_iterate_phdr(collect, &references);
     for (size_t i = 0; i < references.count; i++) {
         const struct reference *reference = &references.items[i];
-        if (*reference->slot && !rs_mpi_look_up(RTLD_DEFAULT, reference->name))
+        if (*reference->slot && !rs_look_up(RTLD_DEFAULT, reference->name))
             clear(reference);
     }
     errno = error;

@@ -8,6 +8,7 @@
 typedef void body(void *data);
 
 enum { THUNKS = 2048, MOST_PROBES = 64 };
+enum { TASK_HAS_DEPENDENCES = 1 << 3, TASK_LOOP_WITHOUT_GROUP = 1 << 11 }; /* libgomp's flags */
 
 static struct slot {
     body *_Atomic function;
@@ -73,6 +74,9 @@ static bool divert(body **function, uintptr_t site, const struct rs_gomp **runti
             slot->runtime = site ? rs_gomp_of(*function) : runtime_for(*function);
         }
         *runtime = slot->runtime;
+        /* A linker may fold a task's function and a region's into one. */
+        if (!slot->site != !site)
+            continue;
         if ((*runtime)->reports_itself)
             return false;
         *function = thunks[index];
@@ -100,9 +104,9 @@ static bool divert(body **function, uintptr_t site, const struct rs_gomp **runti
             REAL(runtime, name)(function, data, threads, LIST arguments);                          \
             return;                                                                                \
         }                                                                                          \
-        const uint64_t forked_at = rs_team_fork();                                                 \
+        rs_team_fork();                                                                            \
         REAL(runtime, name)(function, data, threads, LIST arguments);                              \
-        rs_team_join(forked_at);                                                                   \
+        rs_team_join();                                                                            \
     }
 
 #define CHUNKED_LOOP(schedule, version)                                     \
@@ -114,29 +118,36 @@ static bool divert(body **function, uintptr_t site, const struct rs_gomp **runti
              (long start, long end, long step, unsigned flags), (start, end, step, flags))
 
 /* What libgomp returns in a register passes through as a whole word, be it nothing or a bool. */
-#define WAIT(name, version)                                                       \
-    WRAPPER(uintptr_t, name, version, (void))                                     \
+#define WAIT_WITH(name, version, parameters, arguments)                           \
+    WRAPPER(uintptr_t, name, version, parameters)                                 \
     {                                                                             \
         const struct rs_gomp *runtime = runtime_for(__builtin_return_address(0)); \
         if (runtime->reports_itself)                                              \
-            return REAL(runtime, name)();                                         \
+            return REAL(runtime, name)(LIST arguments);                           \
         const struct rs_team_state before = rs_team_switch(RS_PHASE_OPENMP_WAIT); \
-        const uintptr_t result = REAL(runtime, name)();                           \
+        const uintptr_t result = REAL(runtime, name)(LIST arguments);             \
         rs_team_resume(before);                                                   \
         return result;                                                            \
     }
+#define WAIT(name, version) WAIT_WITH(name, version, (void), ())
 
-#define TASKS(name, version, parameters, arguments)                                            \
+/* `waits`: the call may wait for tasks. Those that it runs meanwhile are work all the same. */
+#define TASKS(name, version, waits, parameters, arguments)                                     \
     WRAPPER(void, name, version,                                                               \
             (body * function, void *data, void *copy, long size, long align, LIST parameters)) \
     {                                                                                          \
         const struct rs_gomp *runtime;                                                         \
-        divert(&function, 0, &runtime);                                                        \
+        if (!divert(&function, 0, &runtime) || !(waits)) {                                     \
+            REAL(runtime, name)(function, data, copy, size, align, LIST arguments);            \
+            return;                                                                            \
+        }                                                                                      \
+        const struct rs_team_state before = rs_team_switch(RS_PHASE_OPENMP_WAIT);              \
         REAL(runtime, name)(function, data, copy, size, align, LIST arguments);                \
+        rs_team_resume(before);                                                                \
     }
 
 #define TASK_LOOP(name, bound)                                                                     \
-    TASKS(name, 4.5,                                                                               \
+    TASKS(name, 4.5, !(flags & TASK_LOOP_WITHOUT_GROUP),                                           \
           (unsigned flags, unsigned long tasks, int priority, bound start, bound end, bound step), \
           (flags, tasks, priority, start, end, step))
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -157,10 +168,11 @@ WRAPPER(unsigned, GOMP_parallel_reductions, 5.0,
 {
     const struct rs_gomp *runtime;
     const bool timed = divert(&function, SITE, &runtime);
-    const uint64_t forked_at = timed ? rs_team_fork() : 0;
+    if (timed)
+        rs_team_fork();
     const unsigned team = REAL(runtime, GOMP_parallel_reductions)(function, data, threads, flags);
     if (timed)
-        rs_team_join(forked_at);
+        rs_team_join();
     return team;
 }
 
@@ -171,10 +183,13 @@ WAIT(GOMP_loop_end_cancel, 4.0)
 WAIT(GOMP_sections_end, 1.0)
 WAIT(GOMP_sections_end_cancel, 4.0)
 WAIT(GOMP_single_copy_start, 1.0)
+WAIT_WITH(GOMP_single_copy_end, 1.0, (void *data), (data))
 WAIT(GOMP_taskwait, 2.0)
+WAIT_WITH(GOMP_taskwait_depend, 5.0, (void **depend), (depend))
 WAIT(GOMP_taskgroup_end, 4.0)
 
-TASKS(GOMP_task, 2.0, (bool deferred, unsigned flags, void **depend, int priority, void *detach),
+TASKS(GOMP_task, 2.0, !deferred && (flags & TASK_HAS_DEPENDENCES),
+      (bool deferred, unsigned flags, void **depend, int priority, void *detach),
       (deferred, flags, depend, priority, detach))
 TASK_LOOP(GOMP_taskloop, long)
 TASK_LOOP(GOMP_taskloop_ull, unsigned long long)

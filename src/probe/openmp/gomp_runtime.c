@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "probe/loader.h"
+
 struct known {
     struct rs_gomp runtime;
     struct known *next;
@@ -14,28 +16,21 @@ struct known {
 static struct known *_Atomic runtimes;
 static const struct rs_gomp *_Atomic global;
 
-/* A reference that is never given back keeps the addresses good when a plugin is unloaded. */
-static void *hold_library_of(const void *code)
-{
-    Dl_info library;
-    return code && dladdr(code, &library) ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-                                          : NULL;
-}
-
 /* NULL if `scope` has none. */
 static const struct rs_gomp *runtime_in(void *scope)
 {
-    const void *barrier = dlsym(scope, "GOMP_barrier");
+    const void *barrier = rs_look_up(scope, "GOMP_barrier");
     for (const struct known *known = runtimes; known; known = known->next)
         if (known->runtime.GOMP_barrier == barrier)
             return &known->runtime;
-    void *library = hold_library_of(barrier);
+    /* A reference that is never given back keeps the addresses good when a plugin is unloaded. */
+    void *library = rs_hold_library_of(barrier);
     struct known *known = library ? calloc(1, sizeof *known) : NULL;
     if (!known)
         return NULL;
-#define FIND(name) known->runtime.name = dlsym(library, #name);
+#define FIND(name) known->runtime.name = rs_look_up(library, #name);
     RS_GOMP_FUNCTIONS(FIND)
-    known->runtime.reports_itself = dlsym(library, "__kmpc_fork_call") != NULL;
+    known->runtime.reports_itself = rs_look_up(library, "__kmpc_fork_call") != NULL;
     known->next = runtimes;
     while (!atomic_compare_exchange_weak(&runtimes, &known->next, known))
         continue;
@@ -53,7 +48,7 @@ const struct rs_gomp *rs_gomp_of(const void *code)
     const struct rs_gomp *runtime = global;
     if (!runtime && (runtime = runtime_in(RTLD_NEXT)))
         global = runtime;
-    void *plugin = runtime ? NULL : hold_library_of(code);
+    void *plugin = runtime ? NULL : rs_hold_library_of(code);
     if (plugin) {
         runtime = runtime_in(plugin);
         dlclose(plugin);
@@ -65,7 +60,6 @@ const struct rs_gomp *rs_gomp_of(const void *code)
         fputs("rankstat: the program calls an OpenMP runtime that is not loaded\n", stderr);
         abort();
     }
-    dlerror();
     errno = error;
     return runtime;
 }

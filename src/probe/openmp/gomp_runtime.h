@@ -6,19 +6,20 @@
 
 #pragma GCC visibility push(hidden)
 
-#define RS_GOMP_FUNCTIONS(X)                                                                       \
-    X(GOMP_parallel)                                                                               \
-    X(GOMP_parallel_reductions)                                                                    \
-    X(GOMP_parallel_sections)                                                                      \
-    X(GOMP_parallel_loop_static)                                                                   \
-    X(GOMP_parallel_loop_dynamic) X(GOMP_parallel_loop_guided)                                     \
-        X(GOMP_parallel_loop_nonmonotonic_dynamic) X(GOMP_parallel_loop_nonmonotonic_guided)       \
-            X(GOMP_parallel_loop_runtime) X(GOMP_parallel_loop_nonmonotonic_runtime)               \
-                X(GOMP_parallel_loop_maybe_nonmonotonic_runtime) X(GOMP_barrier) X(GOMP_loop_end)  \
-                    X(GOMP_sections_end) X(GOMP_taskwait) X(GOMP_taskgroup_end)                    \
-                        X(GOMP_barrier_cancel) X(GOMP_loop_end_cancel) X(GOMP_sections_end_cancel) \
-                            X(GOMP_single_copy_start) X(GOMP_task) X(GOMP_taskloop)                \
-                                X(GOMP_taskloop_ull) X(omp_get_num_threads)
+/* clang-format off */
+#define RS_GOMP_FUNCTIONS(X) \
+    X(GOMP_parallel) X(GOMP_parallel_reductions) X(GOMP_parallel_sections) \
+    X(GOMP_parallel_loop_static) X(GOMP_parallel_loop_dynamic) X(GOMP_parallel_loop_guided) \
+    X(GOMP_parallel_loop_nonmonotonic_dynamic) X(GOMP_parallel_loop_nonmonotonic_guided) \
+    X(GOMP_parallel_loop_runtime) X(GOMP_parallel_loop_nonmonotonic_runtime) \
+    X(GOMP_parallel_loop_maybe_nonmonotonic_runtime) \
+    X(GOMP_barrier) X(GOMP_barrier_cancel) X(GOMP_loop_end) X(GOMP_loop_end_cancel) \
+    X(GOMP_sections_end) X(GOMP_sections_end_cancel) \
+    X(GOMP_single_copy_start) X(GOMP_single_copy_end) \
+    X(GOMP_task) X(GOMP_taskloop) X(GOMP_taskloop_ull) \
+    X(GOMP_taskwait) X(GOMP_taskwait_depend) X(GOMP_taskgroup_end) \
+    X(omp_get_num_threads)
+/* clang-format on */
 
 #define RS_GOMP_MEMBER(name) void *(name);
 struct rs_gomp {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "probe/identity.h"
+#include "probe/loader.h"
 #include "probe/openmp/team.h"
 
 enum { PARALLEL_BEGIN = 3, PARALLEL_END = 4, TASK_SCHEDULE = 6, IMPLICIT_TASK = 7, SYNC_WAIT = 16 };
@@ -18,19 +19,13 @@ struct tool {
     uint64_t tool_data;
 };
 
-/* A task's data says whether it is waiting. */
-enum { RUNNING, WAITING };
-
-static RS_THREAD_LOCAL uint64_t forked_at[RS_MAX_NESTING];
-static RS_THREAD_LOCAL uint32_t forks;
-
 static void parallel_begin(const uint64_t *task, const void *frame, uint64_t *parallel,
                            unsigned requested, int flags, const void *site)
 {
     (void)task, (void)frame, (void)requested;
     *parallel = (uintptr_t)site;
     if (!(flags & LEAGUE))
-        forked_at[forks++ % RS_MAX_NESTING] = rs_team_fork();
+        rs_team_fork();
 }
 
 static void parallel_end(const uint64_t *parallel, const uint64_t *task, int flags,
@@ -38,39 +33,40 @@ static void parallel_end(const uint64_t *parallel, const uint64_t *task, int fla
 {
     (void)parallel, (void)task, (void)site;
     if (!(flags & LEAGUE))
-        rs_team_join(forked_at[--forks % RS_MAX_NESTING]);
+        rs_team_join();
 }
 
-static void implicit_task(int endpoint, const uint64_t *parallel, uint64_t *task, unsigned size,
-                          unsigned index, int flags)
+static void implicit_task(int endpoint, const uint64_t *parallel, const uint64_t *task,
+                          unsigned size, unsigned index, int flags)
 {
-    (void)index;
+    (void)task, (void)index;
     if (flags & INITIAL_TASK)
         return;
-    if (endpoint == SCOPE_BEGIN) {
-        *task = RUNNING;
+    if (endpoint == SCOPE_BEGIN)
         rs_team_enter(0, parallel ? *parallel : 0, size);
-    } else {
+    else
         rs_team_leave();
-    }
 }
 
-static void sync_wait(int kind, int endpoint, const uint64_t *parallel, uint64_t *task,
+static void sync_wait(int kind, int endpoint, const uint64_t *parallel, const uint64_t *task,
                       const void *site)
 {
-    (void)kind, (void)site;
-    if (task)
-        *task = endpoint == SCOPE_BEGIN ? WAITING : RUNNING;
+    (void)kind, (void)task, (void)site;
     /* The closing barrier ends with no region, and for a worker only when the next one starts. */
     if (endpoint == SCOPE_BEGIN || parallel)
         rs_team_switch(endpoint == SCOPE_BEGIN ? RS_PHASE_OPENMP_WAIT : RS_PHASE_COMPUTE);
 }
 
-static void task_schedule(const uint64_t *prior, int status, const uint64_t *next)
+/* A task's data says whether it was waiting when it was set aside; a new task's is 0. It cannot be
+ * set in sync_wait, which for a taskgroup is given only a copy. */
+static void task_schedule(uint64_t *prior, int status, const uint64_t *next)
 {
-    (void)prior, (void)status;
-    if (next)
-        rs_team_switch(*next == WAITING ? RS_PHASE_OPENMP_WAIT : RS_PHASE_COMPUTE);
+    (void)status;
+    if (!next)
+        return;
+    const uint32_t before = rs_team_switch(*next ? RS_PHASE_OPENMP_WAIT : RS_PHASE_COMPUTE).phase;
+    if (prior)
+        *prior = before == RS_PHASE_OPENMP_WAIT;
 }
 
 static int initialize(lookup *find, int initial_device, uint64_t *tool_data)
@@ -99,9 +95,8 @@ struct tool *ompt_start_tool(unsigned version, const char *runtime);
 RS_EXPORT struct tool *ompt_start_tool(unsigned version, const char *runtime)
 {
     static struct tool own = { initialize, finalize, 0 };
-    __typeof__(ompt_start_tool) *next = dlsym(RTLD_NEXT, "ompt_start_tool");
+    __typeof__(ompt_start_tool) *next = rs_look_up(RTLD_NEXT, "ompt_start_tool");
     struct tool *other = next ? next(version, runtime) : NULL;
-    dlerror();
     if (other || getenv("OMP_TOOL_LIBRARIES") || !rs_probe_is_wanted())
         return other;
     return &own;

@@ -5,18 +5,21 @@
 /* Whether the leader's MPI is between MPI_Init and MPI_Finalize, for its team to see. */
 static _Atomic bool in_window;
 
-uint64_t rs_team_fork(void)
+void rs_team_fork(void)
 {
     struct rs_thread_row *row = rs_row ? rs_row : rs_probe_adopt_thread();
     if (!row)
-        return 0;
+        return;
+    struct rs_activity_tally *tally = &row->activity;
+    const uint32_t level = tally->open[RS_REGION_OPENMP].depth;
     const bool now_in_window = row->mpi.started_at != 0 && row->mpi.finalized_at == 0;
-    if (row->activity.open[RS_REGION_OPENMP].depth == 0 && in_window != now_in_window)
+    if (level == 0 && in_window != now_in_window)
         in_window = now_in_window;
     const uint64_t now = rs_account_settle(row, false);
-    row->activity.phase = RS_PHASE_OPENMP_WAIT;
-    row->activity.body_done = false;
-    return now;
+    if (level < RS_MAX_NESTING)
+        tally->forked_at[level] = now;
+    tally->phase = RS_PHASE_OPENMP_WAIT;
+    tally->body_done = false;
 }
 
 void rs_team_enter(uintptr_t body, uintptr_t site, uint32_t size)
@@ -45,26 +48,32 @@ void rs_team_leave(void)
     rs_row->activity.body_done = true;
 }
 
-void rs_team_join(uint64_t forked_at)
+static void credit_leader(struct rs_activity_tally *tally, uint32_t level, uint64_t now)
+{
+    struct rs_region_tally *region = &tally->regions[tally->open[RS_REGION_OPENMP].regions[level]];
+    const uint64_t ticks = now - tally->forked_at[level];
+    tally->forked_at[level] = 0;
+    region->led_calls++;
+    if (rs_is_outermost(tally, RS_REGION_OPENMP, level))
+        region->led_ticks += ticks;
+    if (level == 0)
+        tally->openmp[tally->in_window].led_ticks += ticks;
+}
+
+void rs_team_join(void)
 {
     struct rs_thread_row *row = rs_row;
     if (!row)
         return;
     struct rs_activity_tally *tally = &row->activity;
     struct rs_open_regions *open = &tally->open[RS_REGION_OPENMP];
-    const uint64_t ticks = rs_account_settle(row, false) - forked_at;
-    /* Neither holds if measuring began within the region. */
-    const bool timed = forked_at != 0 && tally->body_done && open->depth > 0;
+    const uint64_t now = rs_account_settle(row, false);
+    /* It is not open if measuring began within it. */
+    const bool is_open = tally->body_done && open->depth > 0;
     tally->phase = RS_PHASE_COMPUTE;
     tally->body_done = false;
-    if (!timed)
-        return;
-    if (--open->depth < RS_MAX_NESTING) {
-        tally->regions[open->regions[open->depth]].led_calls++;
-        tally->regions[open->regions[open->depth]].led_ticks += ticks;
-    }
-    if (open->depth == 0)
-        tally->openmp[tally->in_window].led_ticks += ticks;
+    if (is_open && --open->depth < RS_MAX_NESTING && tally->forked_at[open->depth] != 0)
+        credit_leader(tally, open->depth, now);
 }
 
 struct rs_team_state rs_team_switch(enum rs_phase phase)

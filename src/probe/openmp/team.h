@@ -6,13 +6,13 @@
 
 #pragma GCC visibility push(hidden)
 
-/* The leader, before the team starts. Gives what rs_team_join needs. */
-uint64_t rs_team_fork(void);
+/* The leader, before the team starts. */
+void rs_team_fork(void);
 /* Each thread, the leader too, around the region's body. Then it waits at the closing barrier. */
 void rs_team_enter(uintptr_t body, uintptr_t site, uint32_t size);
 void rs_team_leave(void);
 /* The leader, once all have finished. */
-void rs_team_join(uint64_t forked_at);
+void rs_team_join(void);
 
 /* At a barrier, or in a task that it runs meanwhile. Gives what rs_team_resume needs to go back. */
 struct rs_team_state {

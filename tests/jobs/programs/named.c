@@ -1,6 +1,7 @@
 /* named: each of two threads goes 10 times through "outer", which touches 100 pages and holds
  * "inner", which touches 200. 500 more pages belong to neither. `named unmatched` also ends a
- * region that it never began, and `named many` opens 3000 different ones. */
+ * region that it never began, and `named many` opens 3000 different ones. `named unended` exits
+ * within a region, after 700 pages and 50 ms. */
 #include <pthread.h>
 #include <rankstat.h>
 #include <stdio.h>
@@ -35,6 +36,11 @@ int main(int argc, char **argv)
         snprintf(name, sizeof name, "region %d", i);
         rankstat_region_begin(name);
         rankstat_region_end(name);
+    }
+    if (argc > 1 && strcmp(argv[1], "unended") == 0) {
+        rankstat_region_begin("unended");
+        touch_pages(700);
+        sleep_ms(50);
     }
     return 0;
 }

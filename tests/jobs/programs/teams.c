@@ -1,7 +1,8 @@
-/* teams MODE MS: OpenMP work of known shape, in sleeps of MS, so that a busy machine barely changes
- * it. Built with -DWITH_MPI it runs between MPI_Init and MPI_Finalize; with -DAS_PLUGIN it has no
- * main. */
+/* teams MODE MS [EARLY]: OpenMP work of known shape, in sleeps of MS, so that a busy machine barely
+ * changes it. Built with -DWITH_MPI it runs between MPI_Init and MPI_Finalize, and the mode EARLY
+ * before them; with -DAS_PLUGIN it has no main. */
 #include <omp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #ifdef WITH_MPI
@@ -13,14 +14,11 @@
 static long unit;
 static int rank;
 
-/* Thread t works t + 1 units, and touches 1000 x (t + 1) pages. */
+/* Thread t works t + 1 units. */
 __attribute__((noinline)) void uneven(void)
 {
 #pragma omp parallel num_threads(2) /* UNEVEN */
-    {
-        sleep_ms(unit * (omp_get_thread_num() + 1));
-        touch_pages(1000L * (omp_get_thread_num() + 1));
-    }
+    sleep_ms(unit * (omp_get_thread_num() + 1));
     __asm__ volatile(""); /* no tail call, which would hide the place */
 }
 
@@ -43,6 +41,83 @@ static void tasks(void)
     for (int i = 0; i < 8; i++) {
 #pragma omp task
         sleep_ms(unit);
+    }
+}
+
+/* A thread starts tasks of 3 units and of 1, and so one of the two threads waits for 2. */
+static void task_loop(void)
+{
+#pragma omp parallel num_threads(2)
+#pragma omp single
+#pragma omp taskloop num_tasks(2)
+    for (int i = 0; i < 2; i++)
+        sleep_ms(unit * (i ? 1 : 3));
+}
+
+/* Twice, a thread works 1 unit and then waits for a task of 2 that the other has taken. */
+static void dependences(void)
+{
+#pragma omp parallel num_threads(2)
+#pragma omp single
+    for (int turn = 0; turn < 2; turn++) {
+#pragma omp task depend(out : rank)
+        sleep_ms(2 * unit);
+        sleep_ms(unit);
+        if (turn == 0) {
+#pragma omp taskwait depend(in : rank)
+        } else {
+#pragma omp task if (0) depend(in : rank)
+            sleep_ms(0);
+        }
+    }
+}
+
+/* Thread 1 waits for 1 unit, and is then spared the rest. */
+static void cancelled(void)
+{
+#pragma omp parallel num_threads(2)
+    {
+        if (omp_get_thread_num() == 0) {
+            sleep_ms(unit);
+#pragma omp cancel parallel
+        }
+#pragma omp barrier
+        sleep_ms(4 * unit);
+    }
+}
+
+static void recurse(int depth) // NOLINT(misc-no-recursion)
+{
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 0 && depth > 0)
+        recurse(depth - 1);
+    else if (omp_get_thread_num() == 0)
+        sleep_ms(unit);
+}
+
+/* Four calls of one region, each within the last, around 1 unit. */
+static void recursive(void)
+{
+    recurse(3);
+}
+
+/* Thread 0 waits. Thread 1 touches 500 pages, works 2 units and dies. */
+static void dies(void)
+{
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 1) {
+        touch_pages(500);
+        sleep_ms(2 * unit);
+        raise(SIGKILL);
+    }
+}
+
+static void touching(void)
+{
+    for (int i = 0; i < 3; i++) {
+#pragma omp parallel num_threads(2)
+        touch_pages(1000L * (omp_get_thread_num() + 1));
+        touch_pages(500);
     }
 }
 
@@ -113,6 +188,11 @@ static void constructs(void)
 }
 
 #ifdef WITH_MPI
+static void alone(void)
+{
+    sleep_ms(4 * unit);
+}
+
 /* Rank r works 2 units alone, then 2r + 1 and 2r + 3 on its two threads. */
 static void hybrid(void)
 {
@@ -144,10 +224,21 @@ void run(const char *mode, long ms)
         const char *name;
         void (*function)(void);
     } modes[] = {
-        { "in_turns", in_turns }, { "tasks", tasks },           { "resized", resized },
-        { "nested", nested },     { "constructs", constructs },
+        { "in_turns", in_turns },
+        { "tasks", tasks },
+        { "resized", resized },
+        { "nested", nested },
+        { "constructs", constructs },
+        { "task_loop", task_loop },
+        { "dependences", dependences },
+        { "cancelled", cancelled },
+        { "recursive", recursive },
+        { "dies", dies },
+        { "touching", touching },
 #ifdef WITH_MPI
-        { "hybrid", hybrid },     { "mpi_inside", mpi_inside },
+        { "alone", alone },
+        { "hybrid", hybrid },
+        { "mpi_inside", mpi_inside },
 #endif
     };
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
@@ -160,6 +251,8 @@ int main(int argc, char **argv)
 {
 #ifdef WITH_MPI
     int provided;
+    if (argc > 3)
+        run(argv[3], number(argv[2]));
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 #endif
