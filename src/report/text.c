@@ -6,6 +6,8 @@
 #include "record/cpu_list.h"
 #include "report/caveats.h"
 #include "report/columns.h"
+#include "report/conditions.h"
+#include "report/mpi_text.h"
 #include "report/overview.h"
 #include "report/parts_text.h"
 #include "report/report.h"
@@ -140,38 +142,6 @@ static void print_threads(const struct page *page)
     rs_print_cut_table(&table, "Threads (-: not seen to stay on one)", total, page->out);
 }
 
-static int by_falling_time(const void *left, const void *right)
-{
-    const struct rs_mpi_call *const *a = left, *const *b = right;
-    const bool a_setup = rs_is_mpi_setup((*a)->name), b_setup = rs_is_mpi_setup((*b)->name);
-    return a_setup != b_setup ? RS_ORDER(a_setup, b_setup) : RS_ORDER((*b)->time_ns, (*a)->time_ns);
-}
-
-static void print_mpi_calls(const struct page *page)
-{
-    const struct rs_mpi_profile *mpi = &page->summary->mpi;
-    const double runs = (double)page->summary->runs_used;
-    const struct rs_mpi_call **calls = rs_alloc(mpi->call_count, sizeof *calls);
-    struct rs_table table = { .key_columns = 1 };
-    for (size_t i = 0; i < mpi->call_count; i++)
-        calls[i] = &mpi->calls[i];
-    rs_sort(calls, mpi->call_count, sizeof *calls, by_falling_time);
-    for (size_t i = 0; i < mpi->call_count && i < page->most_rows; i++) {
-        const double per_run = calls[i]->bytes_unknown ? NAN : 1 / runs;
-        rs_table_row(&table);
-        rs_table_text(&table, "call", calls[i]->name);
-        rs_table_number(&table, "calls", rs_show_count((double)calls[i]->calls / runs).text);
-        rs_table_number(&table, "time",
-                        rs_show_seconds((double)calls[i]->time_ns * 1e-9 / runs).text);
-        rs_table_number(&table, "bytes sent",
-                        rs_show_count((double)calls[i]->bytes_sent * per_run).text);
-        rs_table_number(&table, "bytes received",
-                        rs_show_count((double)calls[i]->bytes_received * per_run).text);
-    }
-    rs_print_cut_table(&table, "MPI calls, summed over the ranks", mpi->call_count, page->out);
-    free(calls);
-}
-
 static void print_metrics(const struct page *page)
 {
     const struct rs_summary *summary = page->summary;
@@ -249,9 +219,10 @@ void rs_report_text(const struct rs_summary *summary, bool all, FILE *out)
     /* Without SMT, a core's row would repeat its thread's. */
     if (all || summary->rank_count == 0 || summary->nodes[0].record->smt)
         print_places(&page, false);
+    rs_print_conditions(summary, out);
     print_ranks(&page);
     print_threads(&page);
-    print_mpi_calls(&page);
+    rs_print_mpi_tables(summary, page.most_rows, out);
     rs_print_regions(summary, RS_PART_OPENMP, page.most_rows, out);
     rs_print_regions(summary, RS_PART_NAMED, page.most_rows, out);
     print_runs(&page);
