@@ -191,11 +191,9 @@ TEST(the_text_report_pools_conditions_and_names_the_hottest_socket)
         { RS_PACKAGE_TEMPERATURE, 1, 50, 80, 50, 91, NULL, NULL, NULL },
         { RS_CORE_VOLTAGE, 1, NAN, NAN, NAN, NAN, NULL, why, NULL },
     };
-    const struct rs_record records[] = {
-        { .host = first, .conditions = levels, .condition_count = 1 },
-        { .host = second, .conditions = levels + 1, .condition_count = 2 },
-    };
-    struct rs_node_summary nodes[] = { { .record = &records[0] }, { .record = &records[1] } };
+    const struct rs_record cool = { .host = first, .conditions = levels, .condition_count = 1 };
+    const struct rs_record hot = { .host = second, .conditions = levels + 1, .condition_count = 2 };
+    struct rs_node_summary nodes[] = { { .record = &cool }, { .record = &hot } };
     size_t size;
     FILE *out = open_memstream(&text, &size);
     REQUIRE(out);
