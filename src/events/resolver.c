@@ -206,8 +206,8 @@ static bool explain_absence(struct rs_resolver *resolver, const char *name, stru
     return rs_refuse_unknown_event(resolver, name, err);
 }
 
-static enum rs_match resolve(struct rs_resolver *resolver, const char *name,
-                             struct rs_resolution *out, struct rs_error *err)
+static enum rs_match find_terms(struct rs_resolver *resolver, const char *name,
+                                struct rs_resolution *out, struct rs_error *err)
 {
     if (strncasecmp(name, "papi:", 5) == 0)
         return rs_papi_native(resolver, name + 5, out, err);
@@ -218,19 +218,34 @@ static enum rs_match resolve(struct rs_resolver *resolver, const char *name,
     return match == RS_MATCH ? rs_match_if(rs_encode(resolver, &draft, 1, out, err)) : match;
 }
 
+/* Sets `out` only on a match. */
+static enum rs_match resolve(struct rs_resolver *resolver, const char *name,
+                             struct rs_resolution *out, struct rs_error *err)
+{
+    struct rs_resolution resolution = { 0 };
+    const enum rs_match match = find_terms(resolver, name, &resolution, err);
+    if (match == RS_MATCH)
+        *out = resolution;
+    else
+        rs_resolution_free(&resolution);
+    return match;
+}
+
+bool rs_resolve_quietly(struct rs_resolver *resolver, const char *name, struct rs_resolution *out)
+{
+    struct rs_error ignored;
+    return strlen(name) < RS_MAX_EVENT_NAME && resolve(resolver, name, out, &ignored) == RS_MATCH;
+}
+
 bool rs_resolve(struct rs_resolver *resolver, const char *name, struct rs_resolution *out,
                 struct rs_error *err)
 {
     if (strlen(name) >= RS_MAX_EVENT_NAME)
         return rs_refuse(err, "the event '%.40s...' is longer than %d characters", name,
                          RS_MAX_EVENT_NAME - 1);
-    struct rs_resolution resolution = { 0 };
-    const enum rs_match match = resolve(resolver, name, &resolution, err);
-    if (match == RS_MATCH) {
-        *out = resolution;
+    const enum rs_match match = resolve(resolver, name, out, err);
+    if (match == RS_MATCH)
         return true;
-    }
-    rs_resolution_free(&resolution);
     if (match == RS_NO_MATCH)
         return explain_absence(resolver, name, err);
     if (err->bad_input)

@@ -69,6 +69,8 @@ bool rs_resolver_vendor_file(const struct rs_resolver *resolver, const char *kin
  * that the target lacks (the message says why, without naming it). */
 bool rs_resolve(struct rs_resolver *resolver, const char *name, struct rs_resolution *out,
                 struct rs_error *err);
+/* The same with no reason for a failure, which takes a search of every other CPU to find. */
+bool rs_resolve_quietly(struct rs_resolver *resolver, const char *name, struct rs_resolution *out);
 void rs_resolution_free(struct rs_resolution *resolution);
 
 /* For a login node, whose CPU may not be the job's: false only if `name` is an event on no CPU that

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/draft.h"
+#include "events/cpu.h"
 #include "util/memory.h"
 
 enum { CACHE_LINE = 64 };
@@ -114,11 +114,7 @@ static bool is_own_core(const struct namer *namer, const char *pmu)
 static bool try_name(const struct namer *namer, const char *text, struct rs_imported_name *name)
 {
     struct rs_resolution resolution;
-    struct rs_error ignored;
-    struct rs_draft draft;
-    /* For an unknown name, rs_resolve would search every other CPU to say why. */
-    if (rs_draft_name(namer->resolver, text, &draft, &ignored) != RS_MATCH ||
-        !rs_resolve(namer->resolver, text, &resolution, &ignored))
+    if (!rs_resolve_quietly(namer->resolver, text, &resolution))
         return false;
     name->resolved = resolution.term_count == 1 && resolution.terms[0].factor == 1 &&
                      resolution.terms[0].event.encoding_count > 0;
