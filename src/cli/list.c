@@ -7,6 +7,8 @@
 #include "cli/cli.h"
 #include "events/cpu.h"
 #include "metrics/metric_set.h"
+#include "record/stored.h"
+#include "report/format.h"
 #include "util/memory.h"
 
 enum topic { EVENTS, GROUPS, METRICS, CPUS };
@@ -91,7 +93,7 @@ static bool is_countable(const char *event, void *context)
     struct rs_error cause;
     if (rs_list_countable(listing->resolver, !listing->target.cpu, event, &cause))
         return true;
-    json_object_set_new(listing->causes, event, json_string(cause.message));
+    rs_put_text(listing->causes, event, cause.message);
     return false;
 }
 
@@ -145,11 +147,13 @@ static void print_terms(const json_t *terms)
 static void print_entry(const struct listing *listing, const json_t *entry, int width)
 {
     const char *name = text_of(entry, "name"), *why_not = text_of(entry, "why_not");
-    printf("  %-*s  %s", width, name, text_of(entry, "meaning"));
+    rs_print(stdout, "  %-*s  %s", width, name, text_of(entry, "meaning"));
     print_terms(json_object_get(entry, "terms"));
     if (listing->topic == CPUS && strcmp(name, rs_resolver_cpu(listing->resolver)) == 0)
         printf(listing->target.cpu ? "  <- chosen" : "  <- this machine");
-    printf(*why_not ? "  [n/a: %s]\n" : "%s\n", why_not);
+    if (*why_not)
+        rs_print(stdout, "  [n/a: %s]", why_not);
+    putchar('\n');
 }
 
 /* Hundreds of events can be missing for one reason, which is then said once. */

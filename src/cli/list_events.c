@@ -8,6 +8,7 @@
 #include "counters/trial.h"
 #include "events/catalog.h"
 #include "events/event_list.h"
+#include "record/stored.h"
 #include "util/memory.h"
 #include "util/name_index.h"
 
@@ -121,9 +122,9 @@ static bool add_entry(struct rs_resolver *resolver, bool on_host, const char *na
     if (!resolved && err.bad_input)
         return false;
     const bool countable = resolved && (!on_host || try_resolution(resolver, &resolution, &err));
-    json_array_append_new(entries, json_pack("{ss ss sb ss? so}", "name", name, "origin", origin,
-                                             "countable", countable, "why_not",
-                                             countable ? NULL : err.message, "terms",
+    json_array_append_new(entries, json_pack("{so ss sb so? so}", "name", rs_json_text(name),
+                                             "origin", origin, "countable", countable, "why_not",
+                                             rs_json_text(countable ? NULL : err.message), "terms",
                                              describe_terms(&resolution)));
     rs_resolution_free(&resolution);
     return true;

@@ -1,15 +1,6 @@
 /* plan_json.c - a plan as JSON. */
-#include <jansson.h>
-
 #include "cli/plan_view.h"
-
-static json_t *strings_json(const struct rs_strings *list)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < list->count; i++)
-        json_array_append_new(array, json_string(list->items[i]));
-    return array;
-}
+#include "record/stored.h"
 
 static json_t *placement_json(const struct rs_plan_view *view, const struct rs_placement *placement,
                               size_t turn)
@@ -17,14 +8,14 @@ static json_t *placement_json(const struct rs_plan_view *view, const struct rs_p
     const struct rs_event_label *label = &view->labels[placement->event];
     const struct rs_member member = { placement->event, placement->part };
     const char *pmu = rs_member_encoding(view->roster, member)->pmu;
-    json_t *event = json_pack("{s:s, s:s?, s:s*, s:s*, s:o}", "name", label->name, "counter",
-                              rs_plan_view_counter(view, placement), "options",
+    json_t *event = json_pack("{s:o, s:s?, s:s*, s:s*, s:o}", "name", rs_json_text(label->name),
+                              "counter", rs_plan_view_counter(view, placement), "options",
                               label->options[0] ? label->options + 1 : NULL, "pmu",
-                              pmu[0] ? pmu : NULL, "spellings", strings_json(&label->spellings));
+                              pmu[0] ? pmu : NULL, "spellings", rs_json_texts(&label->spellings));
     if (label->sums.count > 0)
-        json_object_set_new(event, "term_of", strings_json(&label->sums));
+        rs_put(event, "term_of", rs_json_texts(&label->sums));
     if (view->options.multiplex)
-        json_object_set_new(event, "turn", json_integer((json_int_t)turn + 1));
+        rs_put_u64(event, "turn", turn + 1);
     return event;
 }
 
@@ -33,10 +24,8 @@ static json_t *runs_json(const struct rs_plan_view *view)
     const struct rs_plan *plan = &view->arrangement->plan;
     json_t *runs = json_array(), *events = NULL;
     for (size_t run = 0; run < plan->run_count; run++) {
-        if (run < view->run_count) {
-            events = json_array();
-            json_array_append_new(runs, json_pack("{s:o}", "events", events));
-        }
+        if (run < view->run_count)
+            events = rs_put_array(rs_append_object(runs), "events");
         for (size_t i = 0; i < plan->runs[run].count; i++)
             json_array_append_new(events,
                                   placement_json(view, &plan->runs[run].placements[i], run));
@@ -51,8 +40,9 @@ static json_t *missing_json(const struct rs_roster *roster)
         const size_t name = roster->listed.items[i];
         const char *why = rs_roster_why_missing(roster, name);
         if (why)
-            json_array_append_new(missing, json_pack("{s:s, s:s}", "what",
-                                                     roster->names[name].named.name, "why", why));
+            json_array_append_new(missing, json_pack("{s:o, s:o}", "what",
+                                                     rs_json_text(roster->names[name].named.name),
+                                                     "why", rs_json_text(why)));
     }
     return missing;
 }
@@ -66,7 +56,7 @@ static json_t *split_json(const struct rs_plan_view *view)
             continue;
         json_t *names = json_array();
         for (size_t j = 0; j < set->count; j++)
-            json_array_append_new(names, json_string(view->labels[set->items[j]].name));
+            json_array_append_new(names, rs_json_text(view->labels[set->items[j]].name));
         json_array_append_new(sets, names);
     }
     return sets;

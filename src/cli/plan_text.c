@@ -3,12 +3,9 @@
 #include <string.h>
 
 #include "cli/plan_view.h"
+#include "report/format.h"
+#include "report/table.h"
 #include "util/memory.h"
-
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 static void print_headline(const struct rs_plan_view *view, FILE *out)
 {
@@ -17,8 +14,8 @@ static void print_headline(const struct rs_plan_view *view, FILE *out)
     size_t events = 0;
     for (size_t i = 0; i < roster->event_count; i++)
         events += rs_roster_counts(roster, i);
-    fprintf(out, "%zu run%s for %zu event%s", view->run_count, plural(view->run_count), events,
-            plural(events));
+    fprintf(out, "%zu run%s for %zu event%s", view->run_count, rs_plural(view->run_count), events,
+            rs_plural(events));
     if (!roster->resolver)
         fputs(" on the counters as written", out);
     else
@@ -39,15 +36,22 @@ static void print_headline(const struct rs_plan_view *view, FILE *out)
               out);
 }
 
-static void print_remarks(const struct rs_plan_view *view, size_t event, FILE *out)
+/* The caller frees it. */
+static char *describe(const struct rs_plan_view *view, size_t event)
 {
     const struct rs_event_label *label = &view->labels[event];
+    struct rs_strings parts = { 0 };
+    rs_strings_add(&parts, label->name);
+    rs_strings_add(&parts, label->options);
     for (size_t i = 1; i < label->spellings.count; i++)
-        fprintf(out, " = %s", label->spellings.items[i]);
+        *RS_PUSH(parts.items, parts.count) = rs_format(" = %s", label->spellings.items[i]);
     for (size_t i = 0; i < label->sums.count; i++)
-        fprintf(out, "  (for %s)", label->sums.items[i]);
+        *RS_PUSH(parts.items, parts.count) = rs_format("  (for %s)", label->sums.items[i]);
     if (view->roster->events[event].need == RS_OPTIONAL && !view->options.multiplex)
-        fputs("  (rides along)", out);
+        rs_strings_add(&parts, "  (rides along)");
+    char *text = rs_strings_join(&parts, "");
+    rs_strings_free(&parts);
+    return text;
 }
 
 struct row {
@@ -64,7 +68,16 @@ static int by_counter(const void *a, const void *b)
     return order ? order : RS_ORDER(left->event, right->event);
 }
 
-static void print_run(const struct rs_plan_view *view, size_t index, FILE *out)
+static void add_line(const struct rs_plan_view *view, const char *run, const char *counter,
+                     const char *event, struct rs_table *table)
+{
+    rs_table_row(table);
+    rs_table_number(table, view->options.multiplex ? "turn" : "run", run);
+    rs_table_text(table, "counter", counter);
+    rs_table_text(table, "event", event);
+}
+
+static void add_run(const struct rs_plan_view *view, size_t index, struct rs_table *table)
 {
     const struct rs_plan_run *run = &view->arrangement->plan.runs[index];
     struct row *rows = rs_alloc(run->count, sizeof *rows);
@@ -80,10 +93,9 @@ static void print_run(const struct rs_plan_view *view, size_t index, FILE *out)
         char *where = row->counter && row->other_pmus
                           ? rs_format("%s +%zu", row->counter, row->other_pmus)
                           : rs_strdup(row->counter ? row->counter : "-");
-        fprintf(out, "%4zu  %-12s  %s%s", index + 1, where, view->labels[row->event].name,
-                view->labels[row->event].options);
-        print_remarks(view, row->event, out);
-        fputc('\n', out);
+        char *event = describe(view, row->event);
+        add_line(view, rs_show_count((double)index + 1).text, where, event, table);
+        free(event);
         free(where);
     }
     free(rows);
@@ -94,11 +106,11 @@ void rs_plan_print_text(const struct rs_plan_view *view, FILE *out)
     const struct rs_plan *plan = &view->arrangement->plan;
     print_headline(view, out);
     rs_plan_print_gaps(view, out);
+    struct rs_table table = { .key_columns = 2 };
     for (size_t run = 0; run < plan->run_count && plan->runs[run].count > 0; run++) {
-        fputc('\n', out);
-        if (run == 0)
-            fprintf(out, "%4s  %-12s  %s\n", view->options.multiplex ? "Turn" : "Run", "Counter",
-                    "Event");
-        print_run(view, run, out);
+        if (run > 0)
+            add_line(view, "", "", "", &table);
+        add_run(view, run, &table);
     }
+    rs_table_print(&table, "Plan", out);
 }

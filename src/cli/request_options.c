@@ -21,7 +21,6 @@ static bool add_groups(struct rs_request *request, const char *list, struct rs_e
     struct rs_strings groups = { 0 };
     rs_strings_split(&groups, list, ",");
     for (size_t i = 0; i < groups.count; i++) {
-
         const char *group = groups.items[i];
         char *path = rs_group_is_built_in_name(group) ? NULL : realpath(group, NULL);
         rs_strings_intern(&request->groups, path ? path : group);

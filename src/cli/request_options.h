@@ -22,7 +22,7 @@ enum { RS_OPTION_EVENTS_FILE = 1000, RS_OPTION_VENDOR_DIR, RS_OPTION_MULTIPLEX, 
 #define RS_REQUEST_HELP                                                                     \
     "  -e, --events EVENT,...  events to count; 'rankstat list events' shows them\n"        \
     "      --events-file FILE  the same, one a line\n"                                      \
-    "  -g, --groups GROUP,...  metric groups, or group files (default: cpi)\n"              \
+    "  -g, --groups GROUP,...  metric groups, or group files as ./FILE (default: cpi)\n"    \
     "      --vendor-dir DIR    a checkout of Intel's perfmon files, for all their events\n" \
     "      --split             count computing, MPI and OpenMP waiting apart; costs more\n" \
     "      --multiplex         one run in which events take turns; counts become estimates\n"
