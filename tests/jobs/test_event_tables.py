@@ -58,6 +58,8 @@ def intel_config(event):
     selector = number(event, "EventCode") | number(event, "UMask") << 8
     if event["EventName"] != "INST_RETIRED.PREC_DIST":
         selector = {0x100: 0xc0, 0x200: 0x3c}.get(selector, selector)
+    if event["EventName"] == "FP_ARITH_INST_RETIRED.8_FLOPS":
+        selector = 0x60c7  # the files for Skylake-SP and Cascade Lake repeat 4_FLOPS here
     return (selector | number(event, "EdgeDetect") << 18 | number(event, "AnyThread") << 21 |
             number(event, "Invert") << 23 | number(event, "CounterMask") << 24)
 
@@ -128,6 +130,25 @@ def test_every_intel_uncore_event_has_the_code_and_counters_of_intels_file(cpu):
                                    (masks or number(event, "UMaskExt") << 32)), name
         assert found["config1"] == number(event, "FILTER_VALUE") << 32, name
         assert programmable(found["counters"]) == numbers(event["Counter"]), name
+
+
+@pytest.mark.parametrize("cpu", ["skylakex", "cascadelakex", "icelakex", "sapphirerapids"])
+@pytest.mark.parametrize("width, parts", [(4, ["128B_PACKED_SINGLE", "256B_PACKED_DOUBLE"]),
+                                          (8, ["256B_PACKED_SINGLE", "512B_PACKED_DOUBLE"])])
+def test_an_event_of_one_vector_width_is_the_union_of_its_parts(cpu, width, parts):
+    codes = {name.split(".")[-1]: encoding(entry)["config"]
+             for name, entry in events("FP_ARITH_INST_RETIRED", "--cpu", cpu).items()}
+    assert codes[f"{width}_FLOPS"] == codes[parts[0]] | codes[parts[1]]
+
+
+@pytest.mark.parametrize("cpu, raw, counters", [
+    ("ivytown", "uncore_cbox/event=0x1b,umask=1/", {2, 3}),
+    ("haswellx", "uncore_cbox/event=0x3e,umask=1/", {0}),
+    ("broadwellx", "uncore_cbox/event=0x09/", {0, 1}),
+    ("graniterapids", "uncore_cha/event=0x11,umask=1/", {0}),
+])
+def test_a_raw_uncore_code_keeps_to_the_counters_of_intels_file(cpu, raw, counters):
+    assert programmable(encoding(events(raw, "--cpu", cpu)[raw])["counters"]) == counters
 
 
 def test_any_request_and_response_of_an_offcore_matrix_is_an_event():
