@@ -38,7 +38,6 @@ static bool parse(int argc, char **argv, struct listing *listing, struct rs_erro
     };
     static const char *const states[] = { "off", "on", NULL };
     static const char *const formats[] = { "text", "json", NULL };
-    listing->target.vendor_dir = getenv("RANKSTAT_VENDOR_DIR");
     bool ok = true;
     for (int found, smt = 0; ok && (found = rs_cli_option(argc, argv, "", known, err)) > 0;) {
         if (found == OPTION_CPU) {

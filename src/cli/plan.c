@@ -70,6 +70,10 @@ static bool make_roster(const struct plan_options *options, struct rs_resolver *
                          "of --watchdog, leave its counter out of them");
     if ((!as_written || options->target.cpu) && !rs_resolver_open(&options->target, resolver, err))
         return false;
+    if (as_written && (options->target.cpu || options->target.smt != RS_SMT_AS_HOST))
+        fputs("rankstat: these events all name their counters, so no CPU's rules are applied; add "
+              "'-g cpi' to have them looked up\n",
+              stderr);
     size_t mistake = RS_NONE;
     if (as_written)
         rs_roster_as_written(&request->events, roster);

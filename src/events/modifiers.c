@@ -24,6 +24,7 @@ static const struct modifier {
     { "k", FLAG, KERNEL, NULL },
     { "uk", FLAG, BOTH_MODES, NULL },
     { "ku", FLAG, BOTH_MODES, NULL },
+    { "p", FLAG, NOTHING, NULL },
     { "user", FLAG, USER, NULL },
     { "sup", FLAG, KERNEL, NULL },
     { "kernel", FLAG, BOTH_MODES, NULL }, /* LIKWID's adds the kernel to user mode */
@@ -74,8 +75,18 @@ static bool read_argument(enum argument argument, const char *text, uint64_t *va
     return *text == '=' && rs_parse_u64(text + 1, argument == HEX ? 16 : 0, value);
 }
 
+/* perf's precision, as in `pp` and `upp`, changes no count. */
+static const char *without_precision(const char *word)
+{
+    const size_t modes = strspn(word, "uk");
+    if (!word[modes] || word[modes + strspn(word + modes, "pP")])
+        return word;
+    return modes == 0 ? "p" : modes > 1 ? "uk" : *word == 'u' ? "u" : "k";
+}
+
 static const struct modifier *find(const char *word, uint64_t *value)
 {
+    word = without_precision(word);
     for (const struct modifier *m = modifiers; m < modifiers + RS_COUNT(modifiers); m++) {
         const size_t length = strlen(m->word);
         if (strncasecmp(word, m->word, length) == 0 &&

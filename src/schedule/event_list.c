@@ -37,7 +37,8 @@ static bool tidy(char *event, struct rs_error *err)
             continue;
         }
         if (*at == '{' || *at == '}')
-            return rs_refuse(err, "leave out the braces: rankstat forms the groups itself");
+            return rs_refuse(err, "leave out the braces: rankstat forms the groups itself, and a "
+                                  "group file's 'together' line keeps events in one run");
         if (!isgraph((unsigned char)*at))
             return rs_refuse(err, "events are written in printable ASCII, and byte 0x%02X is not",
                              (unsigned char)*at);

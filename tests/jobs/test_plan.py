@@ -191,6 +191,18 @@ def test_written_counters_are_honoured_beside_other_events():
     assert sorted(counters) == ["MBOX2C1", "PMC3", "PMC3"]
 
 
+def test_a_cpu_that_is_not_applied_to_written_events_is_mentioned():
+    assert "no CPU's rules" in rankstat("plan", "--cpu", "skylakex", "-e", "A:PMC7").stderr
+    assert rankstat("plan", "-e", "A:PMC7").stderr == ""
+
+
+def test_perfs_precision_changes_no_event():
+    same = [["cycles:pp", "cycles:upp", "cycles:P", "cycles"], ["cycles:kp", "cycles:k"]]
+    result = plan("--cpu", "zen4", "-e", ",".join(sum(same, [])))
+    assert [event["spellings"] for event in result["runs"][0]["events"]
+            if event["name"] != "instructions"] == same
+
+
 def test_multiplexing_opens_each_event_once():
     (run,) = plan("--cpu", "zen4", "-e", raw_events(12), "--multiplex")["runs"]
     assert sorted(names(run)) == sorted(raw_events(12).split(",") + ["cycles", "instructions"])
