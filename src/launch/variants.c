@@ -74,6 +74,16 @@ static void add_to_sweep(struct rs_sweep *sweep, const char *name)
     free(folder);
 }
 
+/* As they are stored, which changes text that is not UTF-8. */
+static bool are_stored_alike(const struct rs_strings *a, const struct rs_strings *b)
+{
+    json_t *first = rs_json_texts(a), *second = rs_json_texts(b);
+    const bool alike = json_equal(first, second);
+    json_decref(first);
+    json_decref(second);
+    return alike;
+}
+
 static bool open_sweep(const char *root, const struct rs_sweep *mine, struct rs_error *err)
 {
     struct rs_sweep theirs;
@@ -82,7 +92,7 @@ static bool open_sweep(const char *root, const struct rs_sweep *mine, struct rs_
     if (!rs_sweep_write(root, mine, err) || !rs_sweep_read(root, &theirs, err))
         return false;
     char *names = rs_strings_join(&theirs.names, " ");
-    const bool same = rs_strings_equal(&theirs.folders, &mine->folders) ||
+    const bool same = are_stored_alike(&theirs.names, &mine->names) ||
                       rs_refuse(err, "%s holds another sweep: %s", root, names);
     free(names);
     rs_sweep_free(&theirs);

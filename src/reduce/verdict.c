@@ -249,8 +249,14 @@ static bool plan_is_covered(struct rs_summary *summary)
 
 static bool repeats_are_done(struct rs_summary *summary)
 {
-    const uint32_t passes = rs_design_passes(&summary->results->design);
-    const size_t wanted = (size_t)passes * summary->planned_runs;
+    const struct rs_design *design = &summary->results->design;
+    const size_t planned = summary->planned_runs;
+    size_t passes = rs_design_passes(design);
+    /* --until-ci had asked for every pass that was begun. */
+    const size_t begun = (summary->runs[summary->run_count - 1].number - 1) / planned + 1;
+    if (rs_design_has_target(design) && begun > passes)
+        passes = begun;
+    const size_t wanted = passes * planned;
     if (passes == 1 || summary->runs_used >= wanted)
         return true;
     rs_warn(summary, rs_format("the study has %zu of its %zu runs; --resume measures the rest",

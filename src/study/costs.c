@@ -72,7 +72,7 @@ static struct rs_metric_value idle_watts(const struct common *common, const char
                                          bool with_dram)
 {
     const size_t index = rs_name_index_find(&common->hosts, host);
-    if (index == RS_NONE)
+    if (index == RS_NONE || !common->baselines)
         return missing("no idle baseline was measured on the host that it ran on");
     const struct rs_record *record = common->baselines[index];
     struct rs_metric_value watts = { 0 };

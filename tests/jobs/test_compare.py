@@ -146,6 +146,13 @@ def test_an_interrupted_sweep_is_reported_fails_the_gate_and_resumes():
     assert [side["status"] for side in comparison("out")["variants"]] == ["complete"] * 3
 
 
+def test_resume_tells_apart_values_whose_folders_have_one_name():
+    study(["true"], "--sweep", "N=a/b,\udce9")
+    study(["true"], "--sweep", "N=a/b,\udce9", "--resume")
+    refusal = study(["true"], "--sweep", "N=a_b,\udce9", "--resume", status=125)
+    assert "another sweep" in refusal.stderr
+
+
 def test_a_users_values_stay_text_and_stay_inside_the_directory(tmp_path):
     values = ["=1+1", "@x", "-O2", "-1", 'a"b;c', "../up", "__/up", "a/b", "a_b", "\x1b[2J", "é"]
     done = study(["true"], "--sweep", "run=" + ",".join(values))

@@ -145,6 +145,24 @@ def test_until_ci_stops_at_the_target_or_at_the_cap(joules, runs, met):
     assert starts() == runs
 
 
+def test_an_until_ci_study_that_a_failure_ends_is_partial_until_it_is_resumed():
+    machine()
+    command = job("spend 100; [ $start != 3 ] || exit 43")
+    study(command, "--until-ci", "1%", status=43)
+    assert report()["status"] == "partial"
+    study(command, "--resume")
+    assert (report()["status"], len(report()["runs"]), starts()) == ("complete", 5, 6)
+
+
+def test_the_tasks_of_a_job_array_share_a_study():
+    command = ["run", "-q", "--repeat", "3", "--warmup", "1", "--sweep", "N=1,2", "-o", "out"]
+    tasks = [subprocess.Popen([RANKSTAT, *command, "--only-run", run, "--", "true"],
+                              env=ENVIRONMENT, stdin=subprocess.DEVNULL) for run in "123"]
+    assert [task.wait(60) for task in tasks] == [0, 0, 0]
+    assert [(side["status"], len(side["runs"]), len(side["study"]["warmups"]))
+            for side in report()["variants"]] == [("complete", 3, 3)] * 2
+
+
 def test_until_ci_falls_back_on_time():
     study(["true"], "--until-ci", "0.00001%", "--max-runs", 6)
     assert "after 6 runs the wall time" in findings("--until-ci")[0]
