@@ -117,7 +117,7 @@ static bool add_line(struct rs_line *line, void *context, struct rs_error *err)
     line->text[strcspn(line->text, "#")] = '\0';
     if (!add_list(file->events, line->text, err))
         return false;
-    for (; file->origins && located < file->events->count; located++)
+    for (; located < file->events->count; located++)
         *RS_PUSH(file->origins->items, file->origins->count) =
             rs_format("%s:%zu", file->path, line->number);
     return true;
@@ -127,17 +127,11 @@ bool rs_request_add_located_events(struct rs_request *request, const char *path,
                                    struct rs_strings *origins, struct rs_error *err)
 {
     struct event_file file = { path, &request->events, origins };
-    const size_t before = request->events.count, origins_before = origins ? origins->count : 0;
+    const size_t before = request->events.count, origins_before = origins->count;
     if (rs_read_lines(path, add_line, &file, err))
         return request->events.count > before || rs_refuse(err, "%s lists no event", path);
-    if (origins)
-        cut_back(origins, origins_before);
+    cut_back(origins, origins_before);
     return cut_back(&request->events, before);
-}
-
-bool rs_request_add_events_file(struct rs_request *request, const char *path, struct rs_error *err)
-{
-    return rs_request_add_located_events(request, path, NULL, err);
 }
 
 bool rs_event_check(struct rs_resolver *resolver, const char *name, struct rs_error *err)

@@ -44,8 +44,7 @@ bool rs_event_check(struct rs_resolver *resolver, const char *name, struct rs_er
 
 /* The ways in which users give events: "a,b,cpu/event=1,umask=2/", and a file of them. */
 bool rs_request_add_events(struct rs_request *request, const char *list, struct rs_error *err);
-bool rs_request_add_events_file(struct rs_request *request, const char *path, struct rs_error *err);
-/* Also adds "PATH:LINE" to `origins` for each event, unless that is NULL. */
+/* Also adds "PATH:LINE" to `origins` for each event. */
 bool rs_request_add_located_events(struct rs_request *request, const char *path,
                                    struct rs_strings *origins, struct rs_error *err);
 #endif
