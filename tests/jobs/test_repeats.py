@@ -15,7 +15,8 @@ EXACT = [100 * (k + 1) for k in range(9)]
 
 @pytest.fixture
 def events():
-    symbols = {line.split()[-1]: line.split()[0] for line in execute("nm", steps()).stdout.splitlines()}
+    lines = execute("nm", steps()).stdout.splitlines()
+    symbols = {line.split()[-1]: line.split()[0] for line in lines}
     return [f"mem:0x{int(symbols[f'target_{k}'], 16):x}:x" for k in range(9)]
 
 
@@ -29,7 +30,8 @@ def counts(found, events):
 
 def script(text):
     """A job whose shell code sees $run, the number of its start."""
-    return ["sh", "-c", f'echo >>starts; run=$(wc -l <starts); {text}; exec "$0" calls=100', steps()]
+    code = f'echo >>starts; run=$(wc -l <starts); {text}; exec "$0" calls=100'
+    return ["sh", "-c", code, steps()]
 
 
 def test_nine_breakpoints_take_three_runs_and_count_exactly(events):
