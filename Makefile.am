@@ -51,6 +51,14 @@ include src/util/local.am
 include tests/local.am
 include wrappers/local.am
 
+examplesdir = $(pkgdatadir)/examples
+examples_DATA = examples/array.sbatch examples/heat.c examples/job.sbatch modulefile
+CLEANFILES += modulefile
+
+modulefile: examples/modulefile.in Makefile
+	$(AM_V_GEN)sed -e 's|[@]bindir@|$(bindir)|' -e 's|[@]libdir@|$(libdir)|' \
+	    -e 's|[@]PACKAGE_VERSION@|$(PACKAGE_VERSION)|' $(srcdir)/examples/modulefile.in >$@
+
 # A new CPU is a new folder under configs/, with no list to edit.
 install-data-local:
 	cd $(srcdir) && find configs -type f | while read -r file; do \

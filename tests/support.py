@@ -108,6 +108,13 @@ def steps(mpi=None):
     return mpi_program(source, "-DWITH_MPI", mpi=mpi) if mpi else program(source, "-no-pie")
 
 
+def breakpoints():
+    """Nine events, of which the k-th counts (k + 1) x N after `steps calls=N`."""
+    rows = [line.split() for line in execute("nm", steps()).stdout.splitlines()]
+    address = {row[-1]: row[0] for row in rows}
+    return [f"mem:0x{int(address[f'target_{k}'], 16):x}:x" for k in range(9)]
+
+
 def preloaded(**variables):
     """The environment of a job that is measured with no `rankstat run`."""
     return {"LD_PRELOAD": PROBE, **{f"RANKSTAT_{name}": value for name, value in variables.items()}}

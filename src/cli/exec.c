@@ -13,7 +13,7 @@ static int exec_main(int argc, char **argv)
         fprintf(stderr, "rankstat: %s is for 'rankstat run' to use\n", argv[0]);
         return RS_EXIT_USAGE;
     }
-    rs_environment_restore();
+    rs_environment_restore(RS_OPEN_MPI_PREFIX);
     execvp(argv[1], argv + 1);
     /* mpirun also finds a program in the working folder. */
     if (errno == ENOENT && !strchr(argv[1], '/'))

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "config.h"
+#include "launch/slurm.h"
 
 #define COMMAND(name) extern const struct rs_command rs_command_##name;
 #include "cli/commands.def"
@@ -37,6 +38,10 @@ static bool is_help(const char *word)
 
 int main(int argc, char **argv)
 {
+    if (argc == 1 && strcmp(basename(argv[0]), RS_TASK_PROLOG) == 0)
+        return rs_slurm_prolog();
+    if (argc == 1 && strcmp(basename(argv[0]), RS_TASK_EPILOG) == 0)
+        return rs_slurm_epilog();
     if (argc < 2) {
         print_overview(stderr);
         return RS_EXIT_USAGE;

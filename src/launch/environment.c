@@ -8,22 +8,25 @@
 #include <unistd.h>
 
 #include "counters/clock.h"
+#include "launch/slurm.h"
 #include "probe/protocol.h"
 #include "util/install.h"
 #include "util/memory.h"
 
-/* Open MPI forwards these to other nodes. Its own way to name more, mca_base_env_list, makes
- * version 4 abort when the user's command has a -x. */
-#define FORWARDED_PREFIX "OMPI_"
+static const char *const forwarded_prefixes[] = { RS_OPEN_MPI_PREFIX, RS_SLURM_PREFIX };
 
-/* The names of a sweep's variables, and the prefix under which each one's value travels. */
-#define SWEPT_NAMES FORWARDED_PREFIX "RANKSTAT_SWEPT"
-#define SWEPT_PREFIX SWEPT_NAMES "_"
+/* The names of a sweep's variables, which must reach the ranks too. */
+#define SWEPT_NAMES "RANKSTAT_SWEPT"
 
-static const char *const needed_by_ranks[] = { RS_ENV_OUTPUT,         RS_ENV_RUN,
-                                               RS_ENV_OUTER_STEP,     "RANKSTAT_SYSROOT",
-                                               "RANKSTAT_CONFIG_DIR", RS_ENV_IDLE,
-                                               "RANKSTAT_INTERVAL",   "RANKSTAT_ENERGY_SOURCES" };
+static const char *const needed_by_ranks[] = { RS_ENV_OUTPUT,
+                                               RS_ENV_RUN,
+                                               RS_ENV_OUTER_STEP,
+                                               "RANKSTAT_SYSROOT",
+                                               "RANKSTAT_CONFIG_DIR",
+                                               RS_ENV_IDLE,
+                                               "RANKSTAT_INTERVAL",
+                                               "RANKSTAT_ENERGY_SOURCES",
+                                               SWEPT_NAMES };
 
 /* What Open MPI 4 and 5 put before each rank's command. */
 static const char *const exec_hooks[] = { "OMPI_MCA_orte_fork_agent",
@@ -61,17 +64,31 @@ static void make_absolute(const char *name)
     free(path);
 }
 
+static void copy_variable(const char *from_prefix, const char *to_prefix, const char *name)
+{
+    char *from = rs_format("%s%s", from_prefix, name), *to = rs_format("%s%s", to_prefix, name);
+    const char *value = getenv(from);
+    if (value)
+        setenv(to, value, 1);
+    free(to);
+    free(from);
+}
+
 static void copy_variables(const char *from_prefix, const char *to_prefix)
 {
-    for (size_t i = 0; i < RS_COUNT(needed_by_ranks); i++) {
-        char *from = rs_format("%s%s", from_prefix, needed_by_ranks[i]);
-        char *to = rs_format("%s%s", to_prefix, needed_by_ranks[i]);
-        const char *value = getenv(from);
-        if (value && (*to_prefix || !getenv(to)))
-            setenv(to, value, 1);
-        free(to);
-        free(from);
-    }
+    for (size_t i = 0; i < RS_COUNT(needed_by_ranks); i++)
+        copy_variable(from_prefix, to_prefix, needed_by_ranks[i]);
+    /* Under a name of ours: to its launcher, SLURM_X or OMPI_X may mean something else. */
+    char *from = rs_format(*from_prefix ? "%s" SWEPT_NAMES "_" : "%s", from_prefix);
+    char *to = rs_format(*to_prefix ? "%s" SWEPT_NAMES "_" : "%s", to_prefix);
+    struct rs_strings swept = { 0 };
+    const char *list = getenv(SWEPT_NAMES);
+    rs_strings_split(&swept, list ? list : "", ",");
+    for (size_t i = 0; i < swept.count; i++)
+        copy_variable(from, to, swept.items[i]);
+    rs_strings_free(&swept);
+    free(to);
+    free(from);
 }
 
 static void set_seconds(const char *name, double seconds)
@@ -89,32 +106,12 @@ static void apply_design(const struct rs_design *design, bool takes_baseline)
     if (takes_baseline)
         set_seconds(RS_ENV_IDLE, design->settings[RS_IDLE_S]);
     set_seconds("RANKSTAT_INTERVAL", design->settings[RS_INTERVAL_S]);
-    for (size_t i = 0; i < design->variables.count; i++) {
-        char *forwarded = rs_format(SWEPT_PREFIX "%s", design->variables.items[i]);
+    for (size_t i = 0; i < design->variables.count; i++)
         setenv(design->variables.items[i], design->values.items[i], 1);
-        setenv(forwarded, design->values.items[i], 1);
-        free(forwarded);
-    }
     char *names = rs_strings_join(&design->variables, ",");
     if (*names)
         setenv(SWEPT_NAMES, names, 1);
     free(names);
-}
-
-/* They replace what a remote shell's start-up files have set. */
-static void restore_swept_variables(void)
-{
-    struct rs_strings names = { 0 };
-    const char *list = getenv(SWEPT_NAMES);
-    rs_strings_split(&names, list ? list : "", ",");
-    for (size_t i = 0; i < names.count; i++) {
-        char *forwarded = rs_format(SWEPT_PREFIX "%s", names.items[i]);
-        const char *value = getenv(forwarded);
-        if (value)
-            setenv(names.items[i], value, 1);
-        free(forwarded);
-    }
-    rs_strings_free(&names);
 }
 
 void rs_environment_prepare(const struct rs_run_setup *setup)
@@ -129,7 +126,9 @@ void rs_environment_prepare(const struct rs_run_setup *setup)
         setenv(RS_ENV_OUTER_STEP, own_step, 1);
     make_absolute("RANKSTAT_SYSROOT");
     make_absolute("RANKSTAT_CONFIG_DIR");
-    copy_variables("", FORWARDED_PREFIX);
+    for (size_t i = 0; i < RS_COUNT(forwarded_prefixes); i++)
+        copy_variables("", forwarded_prefixes[i]);
+    rs_slurm_set_hooks();
     prepend("LD_PRELOAD", rs_probe_path(), ":");
     for (size_t i = 0; i < RS_COUNT(exec_hooks); i++)
         prepend(exec_hooks[i], rs_format("%s " RS_EXEC_COMMAND, program), " ");
@@ -137,11 +136,11 @@ void rs_environment_prepare(const struct rs_run_setup *setup)
     free(program);
 }
 
-void rs_environment_restore(void)
+void rs_environment_restore(const char *prefix)
 {
-    const bool is_remote = !getenv(RS_ENV_RUN);
-    if (is_remote)
-        restore_swept_variables();
-    copy_variables(FORWARDED_PREFIX, "");
-    prepend("LD_PRELOAD", rs_probe_path(), ":");
+    /* A rank that inherited them keeps what its script has made of them. */
+    if (!getenv(RS_ENV_RUN))
+        copy_variables(prefix, "");
+    if (getenv(RS_ENV_RUN))
+        prepend("LD_PRELOAD", rs_probe_path(), ":");
 }

@@ -6,6 +6,11 @@
 #include "record/design.h"
 
 #define RS_EXEC_COMMAND "--exec"
+/* Variables that start so reach the ranks when others do not: on Open MPI's other nodes, and after
+ * srun --export=NONE. Open MPI's own way to name more, mca_base_env_list, makes version 4 abort
+ * when the user's command has a -x. */
+#define RS_OPEN_MPI_PREFIX "OMPI_"
+#define RS_SLURM_PREFIX "SLURM_"
 
 /* Where one start of the command is recorded, and what it is given. */
 struct rs_run_setup {
@@ -19,6 +24,6 @@ struct rs_run_setup {
 bool rs_environment_check(struct rs_error *err);
 /* Changes this process's variables. For the child that is about to become the command. */
 void rs_environment_prepare(const struct rs_run_setup *setup);
-/* The same in a rank that Open MPI starts, to which it has passed only its own variables. */
-void rs_environment_restore(void);
+/* The same in a rank whose launcher may have passed on only those with `prefix`. */
+void rs_environment_restore(const char *prefix);
 #endif

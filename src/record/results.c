@@ -26,17 +26,11 @@ static bool load_outcome(const char *path, struct rs_stored_run *run, struct rs_
     return run->has_outcome;
 }
 
-static bool load_record_once(const char *path, struct rs_record *record, struct rs_error *err)
+static bool take_record(json_t *stored, void *record, struct rs_error *err)
 {
-    json_t *stored;
-    if (!rs_stored_read(path, &stored, err))
-        return false;
     const bool loaded = rs_record_load(stored, record, err);
-    json_decref(stored);
-    if (!loaded) {
+    if (!loaded)
         rs_record_free(record);
-        rs_error_locate(err, "%s is damaged", path);
-    }
     return loaded;
 }
 
@@ -44,7 +38,7 @@ static bool load_record(const char *path, uint64_t deadline, struct rs_stored_ru
                         struct rs_error *err)
 {
     struct rs_record record;
-    while (load_record_once(path, &record, err)) {
+    while (rs_stored_load(path, take_record, &record, err)) {
         if (record.final || rs_now_ns() >= deadline) {
             *RS_PUSH(run->records, run->record_count) = record;
             return true;

@@ -1,6 +1,7 @@
 #include "record/stored.h"
 
 #include <math.h>
+#include <obstack.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,6 +42,34 @@ bool rs_stored_read(const char *path, json_t **object, struct rs_error *err)
     return rs_refuse(err,
                      "%s is in format %lld, and %s reads up to format %d: use a newer rankstat",
                      path, (long long)format, PACKAGE_STRING, RS_FORMAT);
+}
+
+/* Parsed piece by piece on the heap, between what is kept, a job's files take three times as long.
+ */
+static struct obstack arena;
+
+static void *take_from_arena(size_t size)
+{
+    return obstack_alloc(&arena, size);
+}
+
+static void leave_in_arena(void *memory)
+{
+    (void)memory;
+}
+
+bool rs_stored_load(const char *path, rs_stored_loader *load, void *out, struct rs_error *err)
+{
+    enum { CHUNK_SIZE = 64 * 1024 };
+    json_t *object;
+    obstack_specify_allocation(&arena, CHUNK_SIZE, 0, malloc, free);
+    json_set_alloc_funcs(take_from_arena, leave_in_arena);
+    const bool read = rs_stored_read(path, &object, err), loaded = read && load(object, out, err);
+    json_set_alloc_funcs(malloc, free);
+    obstack_free(&arena, NULL);
+    if (read && !loaded)
+        rs_error_locate(err, "%s is damaged", path);
+    return loaded;
 }
 
 json_t *rs_json_text(const char *text)

@@ -13,6 +13,10 @@ bool rs_stored_write(const char *path, json_t *object, enum rs_write_mode mode,
 /* err->bad_input is set for a newer format, and clear for a file that is damaged or unreadable. */
 bool rs_stored_read(const char *path, json_t **object, struct rs_error *err);
 
+/* The same, for a large file: `load` sees the object, and must neither keep nor make any JSON. */
+typedef bool rs_stored_loader(json_t *object, void *out, struct rs_error *err);
+bool rs_stored_load(const char *path, rs_stored_loader *load, void *out, struct rs_error *err);
+
 /* A JSON string, or NULL for NULL. JSON must be UTF-8: other text gets \xNN for its high bytes. */
 json_t *rs_json_text(const char *text);
 json_t *rs_json_texts(const struct rs_strings *list);

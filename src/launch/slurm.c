@@ -1,0 +1,120 @@
+#include "launch/slurm.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "counters/address.h"
+#include "launch/environment.h"
+#include "probe/protocol.h"
+#include "util/install.h"
+#include "util/memory.h"
+#include "util/text.h"
+
+#define USERS_PROLOG RS_SLURM_PREFIX "RANKSTAT_USERS_PROLOG"
+#define USERS_EPILOG RS_SLURM_PREFIX "RANKSTAT_USERS_EPILOG"
+
+enum { SETTLE_WAIT_MS = 20000 };
+
+static void set_hook(const char *variable, const char *name, const char *keep_in)
+{
+    char *probe = rs_probe_path();
+    char *hook = rs_format("%s/rankstat/%s", dirname(probe), name);
+    const char *users = getenv(variable);
+    if (users && *users && !strstr(users, name))
+        setenv(keep_in, users, 1);
+    setenv(variable, hook, 1);
+    free(hook);
+    free(probe);
+}
+
+void rs_slurm_set_hooks(void)
+{
+    set_hook("SLURM_TASK_PROLOG", RS_TASK_PROLOG, USERS_PROLOG);
+    set_hook("SLURM_TASK_EPILOG", RS_TASK_EPILOG, USERS_EPILOG);
+}
+
+/* Does to this process what Slurm will do to the task. */
+static void obey(char *line)
+{
+    line[strcspn(line, "\n")] = '\0';
+    char *equals = strchr(line, '=');
+    if (rs_starts_with(line, "export ") && equals) {
+        *equals = '\0';
+        setenv(rs_trim(line + strlen("export ")), rs_trim(equals + 1), 1);
+    } else if (rs_starts_with(line, "unset ")) {
+        unsetenv(rs_trim(line + strlen("unset ")));
+    }
+}
+
+/* Passes its output on, and gives its exit status. It is no part of the rank, so it is not
+ * measured. */
+static int run_users_hook(const char *variable)
+{
+    char *arguments[] = { getenv(variable), NULL }, *line = NULL;
+    char *preload = rs_strdup(getenv("LD_PRELOAD"));
+    posix_spawn_file_actions_t actions;
+    int ends[2], status = 0;
+    size_t size = 0;
+    pid_t child = 0;
+    if (!arguments[0] || pipe2(ends, O_CLOEXEC) != 0) {
+        free(preload);
+        return 0;
+    }
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    unsetenv("LD_PRELOAD");
+    const int code = posix_spawn(&child, arguments[0], &actions, NULL, arguments, environ);
+    if (code != 0)
+        fprintf(stderr, "rankstat: cannot run %s: %s\n", arguments[0], strerror(code));
+    if (preload)
+        setenv("LD_PRELOAD", preload, 1);
+    close(ends[1]);
+    FILE *output = fdopen(ends[0], "r");
+    while (output && getline(&line, &size, output) > 0) {
+        printf("%.*s\n", (int)strcspn(line, "\n"), line);
+        obey(line);
+    }
+    if (output)
+        fclose(output);
+    if (code == 0)
+        waitpid(child, &status, 0);
+    posix_spawn_file_actions_destroy(&actions);
+    free(line);
+    free(preload);
+    return code == 0 && WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE;
+}
+
+int rs_slurm_prolog(void)
+{
+    const int status = run_users_hook(USERS_PROLOG);
+    struct rs_strings before = { 0 };
+    for (char **variable = environ; *variable; variable++)
+        rs_strings_add(&before, *variable);
+    rs_environment_restore(RS_SLURM_PREFIX);
+    for (char **variable = environ; *variable; variable++)
+        if (rs_strings_find(&before, *variable) == RS_NONE && !strchr(*variable, '\n'))
+            printf("export %s\n", *variable);
+    rs_strings_free(&before);
+    return status;
+}
+
+int rs_slurm_epilog(void)
+{
+    rs_environment_restore(RS_SLURM_PREFIX);
+    const struct rs_address agent = rs_agent_address("");
+    const struct rs_message message = { .protocol = RS_PROTOCOL, .kind = RS_MESSAGE_SETTLE };
+    const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd >= 0 && connect(fd, (const struct sockaddr *)&agent.name, agent.size) == 0 &&
+        send(fd, &message, sizeof message, MSG_NOSIGNAL) > 0)
+        poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, SETTLE_WAIT_MS);
+    rs_perf_close(&fd, 1);
+    return run_users_hook(USERS_EPILOG);
+}

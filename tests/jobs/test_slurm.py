@@ -1,0 +1,165 @@
+"""Under real Slurm daemons, whose cgroups kill all that a step started when it ends."""
+import os
+import platform
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support import (DATA, ENVIRONMENT, PROBE, RANKSTAT, TESTS, breakpoints, execute, rankstat,
+                     report, steps, tool)
+
+FAULTS = ["-e", "page-faults"]
+HOOKS = PROBE.parent / "rankstat"
+
+
+@pytest.fixture(scope="module")
+def slurm():
+    """Gives a function that runs a command beside the daemons, in the test's own folder."""
+    tool("slurmd", "slurm-wlm")
+    tool("munged", "munge")
+    if os.geteuid() != 0 or not Path("/sys/fs/cgroup/freezer").exists():
+        pytest.skip("the Slurm rig needs root and the cgroup v1 freezer")
+    rig = subprocess.Popen([TESTS / "rigs/one-node-slurm", "sh", "-c", "echo $$ $SLURM_CONF; cat"],
+                           env=ENVIRONMENT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    pid, configuration = rig.stdout.readline().split()
+
+    def inside(*command, env=None, **how):
+        path = f"{RANKSTAT.parent}:{os.environ['PATH']}"
+        return execute("nsenter", "-t", pid, "-n", "-m", "-u", f"--wd={os.getcwd()}", *command,
+                       env={"SLURM_CONF": configuration, "PATH": path, **(env or {})}, **how)
+
+    yield inside
+    rig.communicate(timeout=120)
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+def submit(slurm, *arguments):
+    return slurm("sbatch", "--parsable", "-o", "log", *arguments).stdout.strip()
+
+
+def finish(slurm):
+    wait_for(lambda: not slurm("squeue", "-h").stdout)
+
+
+def script(text):
+    Path("job").write_text(f"#!/bin/sh\nset -e\n{text}\n")
+    Path("job").chmod(0o755)
+    return "./job"
+
+
+def barriers(found):
+    return [(rank["step"], rank["rank"], rank["mpi"].get("MPI_Barrier", {}).get("calls"))
+            for rank in found["ranks"]]
+
+
+def check_pages(found, *touched):
+    assert len(found["ranks"]) == len(touched)
+    for rank, pages in zip(found["ranks"], touched):
+        assert pages <= rank["counts"]["page-faults"] <= pages + 6000
+
+
+@pytest.mark.parametrize("export", ["ALL", "NONE"])
+@pytest.mark.parametrize("mpi, pmi", [("mpich", "pmi2"), ("openmpi", "pmix")])
+def test_srun(slurm, mpi, pmi, export):
+    slurm(RANKSTAT, "run", *FAULTS, "-o", "out", "--", "srun", "-n", 2, f"--mpi={pmi}",
+          f"--export={export}", steps(mpi), "0:touch=10000", "1:touch=20000", "barrier")
+    assert (report()["status"], barriers(report())) == ("complete", [(0, 0, 1), (0, 1, 1)])
+    check_pages(report(), 10000, 20000)
+
+
+def test_the_users_own_prolog_and_epilog_still_run(slurm):
+    Path("prolog").write_text("#!/bin/sh\necho export LD_PRELOAD=libm.so.6\necho print hello\n")
+    Path("epilog").write_text(f"#!/bin/sh\ntouch {os.getcwd()}/after\n")
+    for name in ("prolog", "epilog"):
+        Path(name).chmod(0o755)
+    done = slurm(RANKSTAT, "run", "-o", "out", "--", "srun", "-n", 1, "printenv", "LD_PRELOAD",
+                 env={"SLURM_TASK_PROLOG": Path("prolog").resolve(),
+                      "SLURM_TASK_EPILOG": Path("epilog").resolve()})
+    assert done.stdout.split() == ["hello", f"{PROBE}:libm.so.6"] and Path("after").exists()
+    assert [len(rank["threads"]) for rank in report()["ranks"]] == [1]
+
+
+@pytest.mark.parametrize("bare", [False, True])
+def test_a_batch_script_with_several_steps(slurm, bare):
+    launches = f"srun -n 2 {steps('mpich')} barrier; ls; srun -n 1 {steps('mpich')} barrier barrier"
+    submit(slurm, "-n", 2, "--export=NONE", script(
+        f"export PATH=/usr/bin SLURM_CONF LD_PRELOAD={PROBE} RANKSTAT_OUTPUT=out "
+        f"SLURM_EXPORT_ENV=ALL; {launches}" if bare else
+        f"{RANKSTAT} run -o out -- /bin/sh -c '{launches}'"))
+    finish(slurm)
+    assert (report()["status"], barriers(report())) == ("complete",
+                                                        [(0, 0, 1), (0, 1, 1), (1, 0, 2)])
+
+
+def test_a_step_that_ends_first_does_not_take_anothers_counts_with_it(slurm):
+    side_by_side = (f"srun -n 1 {steps()} create=first sleep=1000 & "
+                    "until [ -e first ]; do sleep 0.1; done; "
+                    f"srun -n 1 {steps()} sleep=2500 touch=20000; wait")
+    slurm(RANKSTAT, "run", *FAULTS, "-o", "out", "--", "sh", "-c", side_by_side)
+    assert report()["status"] == "complete"
+    check_pages(report(), 0, 20000)
+
+
+def test_the_installed_example(slurm):
+    job = submit(slurm, DATA / "examples/job.sbatch", steps("mpich"), "barrier")
+    finish(slurm)
+    assert barriers(report(f"rankstat-{job}")) == [(0, 0, 1), (0, 1, 1)]
+    assert "Wall time" in Path("log").read_text()
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it counts on x86's four breakpoints")
+def test_the_installed_job_array_shares_out_the_runs(slurm):
+    job = submit(slurm, "--array=1-3", DATA / "examples/array.sbatch", ",".join(breakpoints()),
+                 steps(), "calls=100")
+    finish(slurm)
+    found = report(f"rankstat-{job}")
+    assert (found["status"], len(found["runs"])) == ("complete", 3)
+    assert [found["job"]["counts"][name] for name in breakpoints()] == list(range(200, 2000, 200))
+
+
+def check_stopped_in_a_barrier(found):
+    assert (found["status"], barriers(found)) == ("partial", [(0, 0, 2), (0, 1, 2)])
+    assert [rank["ending"] for rank in found["ranks"]] == ["killed"] * 2
+    assert [rank["threads"][0].get("inside") for rank in found["ranks"]] == ["MPI_Barrier", None]
+    check_pages(found, 10000, 30000)
+
+
+STUCK = ["touch=10000", "barrier", "barrier", "1:sleep=1000", "1:touch=20000", "1:create=stuck"]
+
+
+def test_a_crash_under_srun(slurm):
+    slurm(RANKSTAT, "run", *FAULTS, "-o", "out", "--", "srun", "-n", 2, "-K", steps("mpich"),
+          *STUCK, "1:raise=11", "barrier", status=None)
+    check_stopped_in_a_barrier(report())
+
+
+@pytest.mark.parametrize("how", ["scancel", "time limit", "scancel, preloaded bare"])
+def test_a_job_that_slurm_ends(slurm, how):
+    srun = f"srun {steps('mpich')} {' '.join(STUCK)} 1:sleep=600000 barrier"
+    job = submit(slurm, "-n", 2, "-t", 10, script(
+        f"LD_PRELOAD={PROBE} RANKSTAT_OUTPUT=out RANKSTAT_EVENTS=page-faults "
+        f"SLURM_TASK_EPILOG={HOOKS}/rankstat.task-epilog {srun}" if "bare" in how else
+        f"rankstat run -e page-faults -o out -- {srun}"))
+    wait_for(Path("stuck").exists)
+    if how == "time limit":
+        slurm("scontrol", "update", f"JobId={job}", "EndTime=now+1")
+    else:
+        slurm("scancel", job)
+    finish(slurm)
+    assert ("TIME LIMIT" in Path("log").read_text()) == (how == "time limit")
+    check_stopped_in_a_barrier(report())
+    assert "MPI_Barrier" in rankstat("report", "out").stdout.split("partial")[1]
+
+
+def test_the_module_file_names_the_installation():
+    lines = (DATA / "examples/modulefile").read_text().splitlines()
+    (bindir,) = [line.split()[-1] for line in lines if line.startswith("prepend-path PATH")]
+    assert lines[0] == "#%Module1.0" and str(RANKSTAT).endswith(f"{bindir}/rankstat")
