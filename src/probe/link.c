@@ -1,26 +1,24 @@
 #include "probe/link.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "counters/address.h"
-#include "counters/clock.h"
 #include "probe/spawn.h"
 
 /* The agent's first answer and its last follow writes to a file system that a whole job shares. */
-enum { ANSWER_WAIT_MS = 20000, SEND_WAIT_MS = 2000, HELLO_ATTEMPTS = 8 };
+enum { ANSWER_WAIT_MS = 60000, SLICE_MS = 5, SEND_WAIT_MS = 2000, HELLO_ATTEMPTS = 8 };
 
 static struct rs_address address;
-static uint64_t idle_ns;
+static uint64_t idle_ms;
 
 void rs_link_locate(const char *launch)
 {
     address = rs_agent_address(launch);
-    const unsigned long idle_s = getenv(RS_ENV_IDLE) ? strtoul(getenv(RS_ENV_IDLE), NULL, 10) : 0;
-    idle_ns = idle_s < INT_MAX / 2000 ? idle_s * RS_NS_PER_S : 0;
+    const char *idle_s = getenv(RS_ENV_IDLE);
+    idle_ms = idle_s ? UINT64_C(1000) * (uint32_t)strtoul(idle_s, NULL, 10) : 0;
     rs_spawn_locate();
 }
 
@@ -71,10 +69,11 @@ static ssize_t ask(struct rs_message *message, void *answer, size_t size, struct
     struct pollfd agent = { .fd = deliver(message, NULL), .events = POLLIN };
     if (agent.fd < 0)
         return agent.fd;
-    const uint64_t deadline = rs_now_ns() + ANSWER_WAIT_MS * RS_NS_PER_MS +
-                              (message->kind == RS_MESSAGE_HELLO ? idle_ns : 0);
-    for (uint64_t now; (now = rs_now_ns()) < deadline;) {
-        if (poll(&agent, 1, (int)((deadline - now) / RS_NS_PER_MS) + 1) <= 0)
+    /* Slices are counted, not the clock, which jumps when a job is suspended or a machine emulated.
+     */
+    const uint64_t wait_ms = ANSWER_WAIT_MS + (message->kind == RS_MESSAGE_HELLO ? idle_ms : 0);
+    for (uint64_t waited_ms = 0; waited_ms < wait_ms; waited_ms += SLICE_MS) {
+        if (poll(&agent, 1, SLICE_MS) <= 0)
             continue;
         const ssize_t received = rs_receive_with_fds(agent.fd, answer, size, passed);
         if (received < 0)

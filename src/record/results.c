@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "counters/clock.h"
 #include "record/stored.h"
 #include "util/files.h"
 #include "util/memory.h"
@@ -34,22 +33,23 @@ static bool take_record(json_t *stored, void *record, struct rs_error *err)
     return loaded;
 }
 
-static bool load_record(const char *path, uint64_t deadline, struct rs_stored_run *run,
+static bool load_record(const char *path, uint32_t *patience_ms, struct rs_stored_run *run,
                         struct rs_error *err)
 {
     struct rs_record record;
     while (rs_stored_load(path, take_record, &record, err)) {
-        if (record.final || rs_now_ns() >= deadline) {
+        if (record.final || *patience_ms < RETRY_MS) {
             *RS_PUSH(run->records, run->record_count) = record;
             return true;
         }
         rs_record_free(&record);
         poll(NULL, 0, RETRY_MS);
+        *patience_ms -= RETRY_MS;
     }
     return false;
 }
 
-static bool load_run(const char *directory, uint32_t number, uint64_t deadline,
+static bool load_run(const char *directory, uint32_t number, uint32_t *patience_ms,
                      struct rs_stored_run *out, struct rs_error *err)
 {
     struct rs_stored_run run = { .number = number };
@@ -64,7 +64,7 @@ static bool load_run(const char *directory, uint32_t number, uint64_t deadline,
         if (strcmp(name, RS_OUTCOME_FILE) == 0)
             loaded = load_outcome(path, &run, err);
         else if (rs_starts_with(name, RS_RECORD_PREFIX) && ending && strcmp(ending, ".json") == 0)
-            loaded = load_record(path, deadline, &run, err);
+            loaded = load_record(path, patience_ms, &run, err);
         if (!loaded)
             rs_strings_add(&run.damaged, err->message);
         too_new = !loaded && err->bad_input;
@@ -82,10 +82,10 @@ static bool load_run(const char *directory, uint32_t number, uint64_t deadline,
 bool rs_stored_run_load(const char *directory, uint32_t number, uint32_t wait_ms,
                         struct rs_stored_run *out, struct rs_error *err)
 {
-    return load_run(directory, number, rs_now_ns() + wait_ms * RS_NS_PER_MS, out, err);
+    return load_run(directory, number, &wait_ms, out, err);
 }
 
-static bool load_runs(const char *directory, uint64_t deadline, struct rs_stored_run **runs,
+static bool load_runs(const char *directory, uint32_t *patience_ms, struct rs_stored_run **runs,
                       size_t *count, struct rs_error *err)
 {
     struct rs_strings names = { 0 };
@@ -94,7 +94,7 @@ static bool load_runs(const char *directory, uint64_t deadline, struct rs_stored
     for (size_t i = 0; ok && i < names.count; i++) {
         const uint32_t number = rs_run_of_folder(names.items[i]);
         if (number > 0)
-            ok = load_run(directory, number, deadline, RS_PUSH(*runs, *count), err);
+            ok = load_run(directory, number, patience_ms, RS_PUSH(*runs, *count), err);
     }
     rs_strings_free(&names);
     return ok;
@@ -103,12 +103,11 @@ static bool load_runs(const char *directory, uint64_t deadline, struct rs_stored
 bool rs_results_load(const char *directory, uint32_t wait_ms, struct rs_results *out,
                      struct rs_error *err)
 {
-    const uint64_t deadline = rs_now_ns() + wait_ms * RS_NS_PER_MS;
     struct rs_results results = { .directory = rs_strdup(directory) };
     char *warmups = rs_format("%s/" RS_WARMUP_FOLDER, directory);
     const bool ok = rs_manifest_read(directory, &results.manifest, err) &&
                     rs_design_read(directory, &results.design, err) &&
-                    load_runs(directory, deadline, &results.runs, &results.run_count, err) &&
+                    load_runs(directory, &wait_ms, &results.runs, &results.run_count, err) &&
                     load_runs(warmups, 0, &results.warmups, &results.warmup_count, err);
     free(warmups);
     if (ok)

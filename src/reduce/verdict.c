@@ -49,6 +49,8 @@ static char *fate_of(const struct rs_rank_record *rank, bool status_is_the_jobs)
     const char *in = inside ? " in " : "", *call = inside ? inside : "";
     if (rank->ending == RS_STILL_RUNNING)
         return rs_format("still running%s%s at the last checkpoint", in, call);
+    if (rank->thread_count == 0)
+        return rs_strdup("not measured: no thread reached the agent");
     if (rank->ending == RS_KILLED)
         return rs_format("killed or crashed%s%s", in, call);
     if (rank->mpi_library && !rank->mpi_finalized)
@@ -71,7 +73,8 @@ static void examine_ranks(const struct rs_layout *layout, struct findings *findi
             note_rank(findings, rank->step, r, "left no record");
         /* A script's helpers may fail or be killed, and the script still succeed. */
         const bool judged_by_outcome = layout->run->has_outcome && rank->data->rank == RS_NO_RANK &&
-                                       rank->data->ending != RS_STILL_RUNNING;
+                                       rank->data->ending != RS_STILL_RUNNING &&
+                                       rank->data->thread_count > 0;
         char *fate = judged_by_outcome ? NULL : fate_of(rank->data, !layout->run->has_outcome);
         if (fate)
             note_rank(findings, rank->step, rank->rank, fate);
