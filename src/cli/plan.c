@@ -75,10 +75,11 @@ static bool make_roster(const struct plan_options *options, struct rs_resolver *
               "'-g cpi' to have them looked up\n",
               stderr);
     size_t mistake = RS_NONE;
-    if (as_written)
-        rs_roster_as_written(&request->events, roster);
-    else if (!rs_roster_make(*resolver, request, !options->target.cpu, &mistake, roster, err))
-        return rs_request_options_blame(&options->asked, mistake, err);
+    if (!as_written)
+        return rs_roster_make(*resolver, request, !options->target.cpu, &mistake, roster, err) ||
+               rs_request_options_blame(&options->asked, mistake, err);
+    rs_roster_as_written(&request->events, roster);
+    rs_roster_keep_together(roster, &request->together);
     return true;
 }
 

@@ -42,6 +42,8 @@ char *rs_fingerprint(const struct rs_strings *command, const struct rs_request *
         of_command = rs_hash(of_command, command->items[i]);
     for (size_t i = 0; i < request->events.count; i++)
         of_request = rs_hash(of_request, request->events.items[i]);
+    for (size_t i = 0; i < request->together.count; i++)
+        of_request = rs_hash(of_request, request->together.items[i]);
     of_request = rs_hash(of_request, request->vendor_dir ? "vendor" : "");
     of_request = rs_hash(of_request, request->split ? "split" : "");
     for (size_t i = 0; i < request->groups.count; i++) {
@@ -100,12 +102,13 @@ bool rs_manifest_write(const char *directory, const struct rs_manifest *manifest
         written &&
         rs_directory_store(
             directory, MANIFEST_FILE,
-            json_pack("{ss ss so so so so* sb sb so* so*}", "written_by", PACKAGE_STRING, "origin",
-                      origin_names[manifest->origin], "command", rs_json_texts(&manifest->command),
-                      "events", rs_json_texts(&request->events), "groups", rs_json_texts(&groups),
-                      "vendor_dir", rs_json_text(vendor_dir), "multiplex", request->multiplex,
-                      "split", request->split, "fingerprint", rs_json_text(manifest->fingerprint),
-                      "job", rs_json_text(manifest->job)),
+            json_pack("{ss ss so so so so so* sb sb so* so*}", "written_by", PACKAGE_STRING,
+                      "origin", origin_names[manifest->origin], "command",
+                      rs_json_texts(&manifest->command), "events", rs_json_texts(&request->events),
+                      "together", rs_json_texts(&request->together), "groups",
+                      rs_json_texts(&groups), "vendor_dir", rs_json_text(vendor_dir), "multiplex",
+                      request->multiplex, "split", request->split, "fingerprint",
+                      rs_json_text(manifest->fingerprint), "job", rs_json_text(manifest->job)),
             RS_KEEP_EXISTING, err);
     free(vendor_dir);
     rs_strings_free(&groups);
@@ -153,6 +156,7 @@ static void load_manifest(struct rs_fields fields, void *target)
     manifest->job = rs_field_optional_text(fields, "job");
     rs_field_texts(fields, "command", &manifest->command);
     rs_field_texts(fields, "events", &request->events);
+    rs_field_texts(fields, "together", &request->together);
     rs_field_texts(fields, "groups", &request->groups);
     request->vendor_dir = rs_field_optional_text(fields, "vendor_dir");
     request->multiplex = rs_field_flag(fields, "multiplex");

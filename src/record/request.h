@@ -6,8 +6,9 @@
 /* Owns its strings. Zeroed, it is the default request. */
 struct rs_request {
     struct rs_strings events;
-    struct rs_strings groups; /* built-in names, or the paths of group files */
-    char *vendor_dir;         /* or NULL */
+    struct rs_strings together; /* lists "a,b" of those events, each wanted in one run */
+    struct rs_strings groups;   /* built-in names, or the paths of group files */
+    char *vendor_dir;           /* or NULL */
     bool multiplex;
     bool split; /* count compute, MPI and OpenMP waiting apart */
 };

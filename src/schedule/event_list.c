@@ -37,8 +37,7 @@ static bool tidy(char *event, struct rs_error *err)
             continue;
         }
         if (*at == '{' || *at == '}')
-            return rs_refuse(err, "leave out the braces: rankstat forms the groups itself, and a "
-                                  "group file's 'together' line keeps events in one run");
+            return rs_refuse(err, "braces go around whole events, unnested and on one line: {a,b}");
         if (!isgraph((unsigned char)*at))
             return rs_refuse(err, "events are written in printable ASCII, and byte 0x%02X is not",
                              (unsigned char)*at);
@@ -75,18 +74,76 @@ static bool is_within_limit(size_t event_count, struct rs_error *err)
            rs_refuse(err, "a request may list at most %d events", RS_MAX_REQUEST_EVENTS);
 }
 
-static bool add_list(struct rs_strings *events, const char *list, struct rs_error *err)
+static bool add_event(struct rs_strings *events, char *event, struct rs_error *err)
+{
+    const bool ok =
+        tidy(event, err) &&
+        (!*event || (is_well_written(event, err) && is_within_limit(events->count + 1, err)));
+    if (ok && *event)
+        rs_strings_add(events, event);
+    return ok;
+}
+
+/* Cuts the first event off `*list`. */
+static char *take_first(char **list)
+{
+    char *event = *list;
+    *list += first_length(event);
+    if (**list)
+        *(*list)++ = '\0';
+    return event;
+}
+
+/* perf's letters for how a group is sampled, pinned or weak are dropped: they change no count. */
+static void apply_to_group(char *letters, struct rs_strings *events, size_t first)
+{
+    char *end = letters;
+    for (const char *at = letters; *at; at++)
+        if (!strchr(":SDW", *at))
+            *end++ = *at;
+    *end = '\0';
+    for (size_t i = first; *letters && i < events->count; i++) {
+        char *bare = events->items[i];
+        events->items[i] =
+            rs_format("%s%s%s", bare, bare[strlen(bare) - 1] == '/' ? "" : ":", letters);
+        free(bare);
+    }
+}
+
+/* `*rest` is at the "{" of "{a,b}:MODIFIERS", and is moved past it. */
+static bool add_group(struct rs_request *request, char **rest, struct rs_error *err)
+{
+    struct rs_strings *events = &request->events;
+    const size_t first = events->count;
+    char *after = *rest + 1;
+    char *members = strsep(&after, "}");
+    if (!after)
+        return rs_refuse(err, "the braces are not closed on this line");
+    *rest = after;
+    char *letters = strsep(rest, ",;");
+    while (*members)
+        if (!add_event(events, take_first(&members), err))
+            return false;
+    if (!tidy(letters, err))
+        return false;
+    if (*letters && *letters != ':')
+        return rs_refuse(err, "put a comma after the braces");
+    apply_to_group(letters, events, first);
+    if (events->count > first + 1)
+        *RS_PUSH(request->together.items, request->together.count) = rs_strings_join(
+            &(struct rs_strings){ .items = events->items + first, .count = events->count - first },
+            ",");
+    return true;
+}
+
+static bool add_list(struct rs_request *request, const char *list, struct rs_error *err)
 {
     char *copy = rs_strdup(list);
     bool ok = true;
-    for (char *event = copy, *next; ok && *event; event = next) {
-        next = event + first_length(event);
-        if (*next)
-            *next++ = '\0';
-        ok = tidy(event, err) &&
-             (!*event || (is_well_written(event, err) && is_within_limit(events->count + 1, err)));
-        if (ok && *event)
-            rs_strings_add(events, event);
+    for (char *rest = copy; ok && rest && *rest;) {
+        rest += strspn(rest, " \t\"");
+        ok = *rest == '{' ? add_group(request, &rest, err)
+                          : add_event(&request->events, take_first(&rest), err);
     }
     free(copy);
     return ok;
@@ -101,23 +158,25 @@ static bool cut_back(struct rs_strings *list, size_t count)
 
 bool rs_request_add_events(struct rs_request *request, const char *list, struct rs_error *err)
 {
-    const size_t before = request->events.count;
-    return add_list(&request->events, list, err) || cut_back(&request->events, before);
+    const size_t before = request->events.count, sets_before = request->together.count;
+    return add_list(request, list, err) || cut_back(&request->together, sets_before) ||
+           cut_back(&request->events, before);
 }
 
 struct event_file {
     const char *path;
-    struct rs_strings *events, *origins;
+    struct rs_request *request;
+    struct rs_strings *origins;
 };
 
 static bool add_line(struct rs_line *line, void *context, struct rs_error *err)
 {
     const struct event_file *file = context;
-    size_t located = file->events->count;
+    size_t located = file->request->events.count;
     line->text[strcspn(line->text, "#")] = '\0';
-    if (!add_list(file->events, line->text, err))
+    if (!add_list(file->request, line->text, err))
         return false;
-    for (; located < file->events->count; located++)
+    for (; located < file->request->events.count; located++)
         *RS_PUSH(file->origins->items, file->origins->count) =
             rs_format("%s:%zu", file->path, line->number);
     return true;
@@ -126,11 +185,13 @@ static bool add_line(struct rs_line *line, void *context, struct rs_error *err)
 bool rs_request_add_located_events(struct rs_request *request, const char *path,
                                    struct rs_strings *origins, struct rs_error *err)
 {
-    struct event_file file = { path, &request->events, origins };
+    struct event_file file = { path, request, origins };
     const size_t before = request->events.count, origins_before = origins->count;
+    const size_t sets_before = request->together.count;
     if (rs_read_lines(path, add_line, &file, err))
         return request->events.count > before || rs_refuse(err, "%s lists no event", path);
     cut_back(origins, origins_before);
+    cut_back(&request->together, sets_before);
     return cut_back(&request->events, before);
 }
 

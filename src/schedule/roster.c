@@ -194,6 +194,17 @@ static size_t want_as_rider(struct rs_roster *roster, const char *name)
     return named->terms[0].counter;
 }
 
+void rs_roster_keep_together(struct rs_roster *roster, const struct rs_strings *lists)
+{
+    for (size_t i = 0; i < lists->count; i++) {
+        struct rs_request set = { 0 };
+        struct rs_error ignored;
+        if (rs_request_add_events(&set, lists->items[i], &ignored))
+            keep_together(roster, (const char *const *)set.events.items, set.events.count);
+        rs_request_free(&set);
+    }
+}
+
 static bool want_events(struct rs_roster *roster, const struct rs_strings *events, size_t *mistake,
                         struct rs_error *err)
 {
@@ -220,6 +231,7 @@ bool rs_roster_make(struct rs_resolver *resolver, const struct rs_request *reque
     const bool ok = (!mistake || rs_metric_set_check(metrics, resolver, err)) &&
                     want_events(&roster, &request->events, mistake, err);
     if (ok) {
+        rs_roster_keep_together(&roster, &request->together);
         want_for_metrics(&roster, metrics);
         roster.cycles = want_as_rider(&roster, "cycles");
         want_as_rider(&roster, "instructions");

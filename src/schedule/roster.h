@@ -43,6 +43,8 @@ bool rs_roster_make(struct rs_resolver *resolver, const struct rs_request *reque
                     size_t *mistake, struct rs_roster *out, struct rs_error *err);
 /* For events that all name their counters: takes them at their word, for no particular CPU. */
 void rs_roster_as_written(const struct rs_strings *events, struct rs_roster *out);
+/* `lists` is a request's `together`. rs_roster_make does this itself. */
+void rs_roster_keep_together(struct rs_roster *roster, const struct rs_strings *lists);
 void rs_roster_free(struct rs_roster *roster);
 
 /* Why the name cannot be counted, or NULL. */

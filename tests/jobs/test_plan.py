@@ -115,7 +115,11 @@ def test_written_options_share_filters_and_offcore_registers(events, runs):
     ("Events for the solver", "'#' before a comment"),
     ("A:PMC[0-3] B:PMC0", "commas between events"),
     ("A:PMC[0\u20133]", "ASCII"),
-    ("{cycles,instructions}", "braces"),
+    ("{cycles,instructions", "not closed"),
+    ("{cycles,{branches}}", "unnested"),
+    ("cycles}", "whole events"),
+    ("{cycles}{branches}", "braces"),
+    ("{cycles}branches", "comma after"),
     ("cylces", "did you mean cycles"),
     pytest.param("x" * 513, "at most 512 characters", id="long"),
 ])
@@ -201,6 +205,19 @@ def test_perfs_precision_changes_no_event():
     result = plan("--cpu", "zen4", "-e", ",".join(sum(same, [])))
     assert [event["spellings"] for event in result["runs"][0]["events"]
             if event["name"] != "instructions"] == same
+
+
+def test_events_in_braces_share_a_run_if_they_can():
+    pairs = "{A:PMC[0-2],B:PMC[0-2]}, {C:PMC[0-2],D:PMC[0-2]},{E:PMC[0-2], F:PMC[0-2]}"
+    result = plan("-e", pairs)
+    assert proved_runs(result) == 3 and result == plan_file(f'"{pairs}"\r\n')
+    assert sorted(sorted(names(run)) for run in result["runs"]) == [*map(list, ["AB", "CD", "EF"])]
+    assert plan("-e", "{A:PMC0,B:PMC0}")["split"] == [["A", "B"]]
+
+
+def test_a_modifier_after_braces_is_each_members():
+    (run,) = plan("--cpu", "zen4", "-e", "{branches,cpu/event=0xc3,umask=0/}:kS,r1c2")["runs"]
+    assert {"branches:k", "cpu/event=0xc3,umask=0/k", "r1c2"} <= set(names(run))
 
 
 def test_multiplexing_opens_each_event_once():

@@ -45,6 +45,13 @@ def test_nine_breakpoints_take_three_runs_and_count_exactly(events):
     assert "run 2 of 3, about" in done.stderr and "run 3 of 3, about" in done.stderr
 
 
+def test_events_in_braces_are_counted_in_one_run(events):
+    """Eight events fit two runs of four, but sets of three, three and two do not."""
+    run(["{" + ",".join(events[first:8:3]) + "}" for first in range(3)], steps(), "calls=100")
+    found = report()
+    assert (len(found["runs"]), counts(found, events[:8])) == (3, EXACT[:8])
+
+
 @pytest.mark.parametrize("source", ["pipe", "file"])
 def test_every_run_gets_the_same_input(events, source):
     text = "".join(f"line {number}\n" for number in range(40000))
