@@ -6,6 +6,7 @@
 #include "cli/study_options.h"
 #include "launch/campaign.h"
 #include "launch/environment.h"
+#include "plan/notation.h"
 #include "report/comparison.h"
 #include "report/format.h"
 #include "report/report.h"
@@ -100,6 +101,8 @@ static bool check_request(const struct rs_request_options *what, struct rs_error
     for (size_t i = 0; ok && i < request->events.count; i++) {
         struct rs_resolution resolution;
         struct rs_error why;
+        if (rs_names_counters(request->events.items[i]))
+            continue;
         if (rs_resolve(resolver, request->events.items[i], &resolution, &why)) {
             rs_resolution_free(&resolution);
         } else if (why.bad_input) {

@@ -8,6 +8,7 @@
 #include "launch/execute.h"
 #include "launch/progress.h"
 #include "record/results.h"
+#include "reduce/verdict.h"
 #include "report/format.h"
 #include "util/memory.h"
 
@@ -52,9 +53,11 @@ static bool learn_plan(const struct rs_run_setup *setup, int exit_status,
     struct rs_stored_run stored;
     if (!rs_stored_run_load(setup->directory, setup->run, FINAL_WAIT_MS, &stored, err))
         return false;
-    for (size_t i = 0; i < stored.record_count; i++)
-        if (stored.records[i].planned_runs > progress->planned)
-            progress->planned = stored.records[i].planned_runs;
+    struct rs_layout layout;
+    rs_layout_make(&stored, &layout);
+    if (rs_layout_planned_runs(&layout) > progress->planned)
+        progress->planned = rs_layout_planned_runs(&layout);
+    rs_layout_free(&layout);
     const bool recorded = stored.record_count > 0;
     rs_stored_run_free(&stored);
     if (recorded)

@@ -267,14 +267,22 @@ static bool repeats_are_done(struct rs_summary *summary)
     return false;
 }
 
+uint32_t rs_layout_planned_runs(const struct rs_layout *layout)
+{
+    uint32_t longest = 0;
+    for (size_t n = 0; n < layout->node_count; n++)
+        if (layout->nodes[n].records[0]->planned_runs > longest)
+            longest = layout->nodes[n].records[0]->planned_runs;
+    return longest;
+}
+
 void rs_judge_runs(const struct rs_layout *layouts, struct rs_summary *summary)
 {
     const size_t count = summary->results->run_count;
     summary->planned_runs = 1;
     for (const struct rs_layout *layout = layouts; layout < layouts + count; layout++)
-        for (size_t n = 0; n < layout->node_count; n++)
-            if (layout->nodes[n].records[0]->planned_runs > summary->planned_runs)
-                summary->planned_runs = layout->nodes[n].records[0]->planned_runs;
+        if (rs_layout_planned_runs(layout) > summary->planned_runs)
+            summary->planned_runs = rs_layout_planned_runs(layout);
     for (size_t i = 0; i < count; i++) {
         const struct rs_run_summary run = examine_run(&layouts[i], summary);
         *RS_PUSH(summary->runs, summary->run_count) = run;

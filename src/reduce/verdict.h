@@ -9,6 +9,9 @@
  * is used only if no run is whole. */
 void rs_judge_runs(const struct rs_layout *layouts, struct rs_summary *summary);
 
+/* The longest plan among the nodes that had ranks; 0 if there is none. */
+uint32_t rs_layout_planned_runs(const struct rs_layout *layout);
+
 /* Takes over `text`. */
 void rs_warn(struct rs_summary *summary, char *text);
 #endif
