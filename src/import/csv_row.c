@@ -150,6 +150,23 @@ static bool at_empty_row(const struct cursor *cursor)
            (is_number(peek(cursor, 0)) && cursor->next + 3 < cursor->count && !*peek(cursor, 3));
 }
 
+/* From 6.5 on, perf heads a default group of metrics with its times and its name, as in
+ * ",16067494476,100.00,,,,TopdownL1". The first field may again be a time or a number of CPUs. */
+static bool at_group_heading(const struct cursor *cursor)
+{
+    size_t at = is_number(peek(cursor, 0));
+    if (*peek(cursor, at++))
+        return false;
+    at += is_deviation(peek(cursor, at));
+    if (!digits_in(peek(cursor, at++)) || !is_number(peek(cursor, at++)))
+        return false;
+    at += digits_in(peek(cursor, at)) == 2; /* after a decimal comma */
+    const size_t first_empty = at;
+    while (cursor->next + at < cursor->count && !*peek(cursor, at))
+        at++;
+    return at > first_empty && isalpha((unsigned char)*peek(cursor, at));
+}
+
 static bool has_odd_number_of(const char *text, char mark)
 {
     bool odd = false;
@@ -234,7 +251,7 @@ static enum rs_line_kind parse(const char *line, const char *separator, bool sep
     *row = (struct rs_perf_row){ .place.socket = -1, .running_share = 1 };
     take_time(&cursor, row);
     take_place(&cursor, row);
-    if (at_empty_row(&cursor))
+    if (at_empty_row(&cursor) || at_group_heading(&cursor))
         return RS_LINE_EMPTY;
     const bool spaced = *separator == ' ' || *separator == ':'; /* as prose and logs are */
     const bool starts_well = cursor.next || rs_row_is_value(peek(&cursor, 0));

@@ -96,7 +96,7 @@ static bool read_members(const json_t *object, struct rs_perf_row *row, struct r
 enum rs_line_kind rs_json_row(const char *line, struct rs_perf_row *row, struct rs_error *err)
 {
     if (!strstr(line, "\"counter-value\""))
-        return strstr(line, "\"metric-") ? RS_LINE_EMPTY : RS_LINE_TEXT;
+        return strstr(line, "\"metric") ? RS_LINE_EMPTY : RS_LINE_TEXT;
     *row = (struct rs_perf_row){ .place.socket = -1, .running_share = 1 };
     char *text = repaired(line, &row->whole);
     json_error_t problem;
