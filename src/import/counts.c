@@ -155,9 +155,10 @@ static struct estimate *estimate_counters(const struct builder *builder,
 static struct rs_count count_of(const struct estimate *estimate, double step)
 {
     const long double value = roundl(estimate->value / step);
-    const uint64_t time_ns = (uint64_t)fmin(estimate->enabled_ns, 0x1p62);
-    if (estimate->weight == 0 && estimate->starved)
-        return (struct rs_count){ .missing = rs_strdup(why_starved) };
+    /* A reading with no time says that the event was not counted in this place. */
+    const uint64_t time_ns = (uint64_t)fmin(fmax(estimate->enabled_ns, 1), 0x1p62);
+    if (estimate->weight == 0)
+        return (struct rs_count){ .missing = estimate->starved ? rs_strdup(why_starved) : NULL };
     if (value >= 0x1p63L)
         return (struct rs_count){ .missing = rs_strdup("its sum does not fit in 63 bits") };
     return (struct rs_count){ .reading = { (uint64_t)value, time_ns, time_ns } };

@@ -137,6 +137,7 @@ struct rs_metric_binding *rs_metric_set_bind(const struct rs_metric_set *set,
     const struct binder binder = { resolver, table, measured };
     struct rs_metric_binding *binding = rs_alloc(1, sizeof *binding);
     binding->set = set;
+    binding->notes = rs_alloc(1, sizeof *binding->notes);
     binding->event_count = names->count;
     binding->events = rs_alloc(names->count, sizeof *binding->events);
     enum rs_standing *standings = rs_alloc(names->count, sizeof *standings);
@@ -145,15 +146,14 @@ struct rs_metric_binding *rs_metric_set_bind(const struct rs_metric_set *set,
     for (int whole_cpus = 0; whole_cpus < 2; whole_cpus++)
         binding->choices[whole_cpus] =
             rs_choose(&(struct rs_situation){ set, standings, whole_cpus, RS_NEED_ALWAYS });
-    bool *per_socket =
+    binding->per_socket =
         find_per_socket(binding, &(struct rs_situation){ set, standings, false, RS_NEED_ALWAYS });
     for (size_t i = 0; i < set->member_count; i++) {
         const struct rs_reported *member = &set->members[i];
         if (member->always || binding->choices[false][member->definition].standing == RS_USABLE ||
             binding->choices[true][member->definition].standing == RS_USABLE)
-            add_metric(binding, member, per_socket[member->definition]);
+            add_metric(binding, member, binding->per_socket[member->definition]);
     }
-    free(per_socket);
     free(standings);
     return binding;
 }
@@ -169,7 +169,10 @@ void rs_metric_binding_free(struct rs_metric_binding *binding)
     free(binding->events);
     free(binding->choices[false]);
     free(binding->choices[true]);
+    free(binding->per_socket);
     free(binding->metrics);
+    rs_strings_free(binding->notes);
+    free(binding->notes);
     free(binding);
 }
 

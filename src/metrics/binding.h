@@ -19,10 +19,12 @@ struct rs_metric_binding {
     struct rs_bound_event *events; /* one per event of the catalog */
     size_t event_count;
     struct rs_choice *choices[2]; /* by whole_cpus */
+    bool *per_socket;             /* per definition */
     struct rs_bound_metric {
         size_t definition;
         struct rs_metric_info info;
     } * metrics;
     size_t metric_count;
+    struct rs_strings *notes; /* those that evaluating has put together */
 };
 #endif

@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdio.h>
 
 #include "metrics/binding.h"
 
@@ -24,6 +25,7 @@ struct outcome {
     double value;
     const char *note;
     enum weight weight;
+    struct rs_basis basis;
 };
 
 struct evaluation {
@@ -44,6 +46,39 @@ static void remark(struct outcome *outcome, const char *note, enum weight weight
     }
 }
 
+void rs_basis_add(struct rs_basis *sum, struct rs_basis part)
+{
+    sum->runs_differ |= part.runs_differ || (sum->runs && part.runs && sum->runs != part.runs);
+    if (part.runs)
+        sum->runs = part.runs;
+    sum->rulers |= part.rulers;
+    sum->unsafe |= part.unsafe;
+}
+
+/* NULL if the same runs stand behind all of a value's parts. */
+static const char *note_of_joining(struct rs_basis basis)
+{
+    const bool several_rulers = basis.rulers & (basis.rulers - 1);
+    if (!basis.runs || !(basis.runs_differ || several_rulers))
+        return NULL;
+    if (basis.rulers & RS_RULER_LACKING)
+        return "joined across runs, with no count in common to scale them by";
+    return basis.unsafe ? "joined across runs that differ by over 5%, which makes it unsafe"
+                        : "joined across runs";
+}
+
+static const char *whole_note(const struct rs_metric_binding *binding,
+                              const struct outcome *outcome)
+{
+    const char *joining = isnan(outcome->value) ? NULL : note_of_joining(outcome->basis);
+    if (!joining || !outcome->note)
+        return joining ? joining : outcome->note;
+    char both[1024];
+    snprintf(both, sizeof both, "%s; %s", joining, outcome->note);
+    const size_t index = rs_strings_intern(binding->notes, both);
+    return binding->notes->items[index];
+}
+
 static bool covers_sockets(enum rs_scope_kind scope)
 {
     return scope == RS_SCOPE_SOCKET || scope == RS_SCOPE_NODE || scope == RS_SCOPE_JOB;
@@ -59,6 +94,8 @@ static double count_of(struct evaluation *evaluation, const struct rs_bound_even
     double count = event->addend_count ? 0 : NAN;
     for (size_t i = 0; i < event->addend_count; i++) {
         count += event->addends[i].factor * scope->counts[event->addends[i].event];
+        if (scope->bases)
+            rs_basis_add(&evaluation->current.basis, scope->bases[event->addends[i].event]);
         if (scope->notes)
             remark(&evaluation->current, scope->notes[event->addends[i].event],
                    isnan(count) ? OF_MISSING : OF_A_COUNT);
@@ -77,8 +114,13 @@ static double look_up(size_t name, void *context)
     if (operand.kind == RS_OPERAND_DEFINITION) {
         const struct outcome *part = &evaluation->outcomes[operand.index];
         remark(&evaluation->current, part->note, part->weight);
+        rs_basis_add(&evaluation->current.basis, part->basis);
         return part->value;
     }
+    if (operand.index == RS_INPUT_WALL_S)
+        evaluation->current.basis.rulers |= RS_RULER_TIME;
+    if (operand.index == RS_INPUT_CPU_TIME_S)
+        evaluation->current.basis.rulers |= RS_RULER_NONE;
     if (isnan(evaluation->inputs[operand.index]))
         remark(&evaluation->current, unknown_input[operand.index], OF_MISSING);
     return evaluation->inputs[operand.index];
@@ -108,7 +150,7 @@ static void clamp_share(struct outcome *outcome)
 
 static struct outcome missing(const char *why)
 {
-    return (struct outcome){ NAN, why, OF_MISSING };
+    return (struct outcome){ .value = NAN, .note = why, .weight = OF_MISSING };
 }
 
 static struct outcome evaluate_definition(struct evaluation *evaluation, size_t index)
@@ -125,6 +167,10 @@ static struct outcome evaluate_definition(struct evaluation *evaluation, size_t 
     if (definition->per_socket && !covers_sockets(evaluation->scope->scope))
         return missing(only_per_socket);
 
+    /* A socket's counters start after the first rank, and stop between a script's steps. */
+    const bool own_time = binding->per_socket[index] && evaluation->scope->socket_s > 0;
+    evaluation->inputs[RS_INPUT_WALL_S] =
+        own_time ? evaluation->scope->socket_s : evaluation->scope->wall_s;
     struct outcome outcome = evaluate_variant(evaluation, &definition->variants[choice->variant]);
     /* This scope may lack what the node has, and a lesser formula may do without it. */
     for (size_t i = choice->variant + 1; isnan(outcome.value) && i < definition->variant_count;
@@ -150,7 +196,6 @@ void rs_metrics_evaluate(const struct rs_metric_binding *binding,
         .scope = inputs,
         .inputs = { [RS_INPUT_SMT] = binding->set->smt,
                     [RS_INPUT_WHOLE_CPUS] = inputs->whole_cpus,
-                    [RS_INPUT_WALL_S] = inputs->wall_s,
                     [RS_INPUT_CPU_TIME_S] = inputs->cpu_time_s,
                     [RS_INPUT_CPUS] = inputs->cpus,
                     [RS_INPUT_SOCKETS] = inputs->sockets,
@@ -161,6 +206,6 @@ void rs_metrics_evaluate(const struct rs_metric_binding *binding,
         outcomes[catalog->order[i]] = evaluate_definition(&evaluation, catalog->order[i]);
     for (size_t i = 0; i < binding->metric_count; i++) {
         const struct outcome *outcome = &outcomes[binding->metrics[i].definition];
-        values[i] = (struct rs_metric_value){ outcome->value, outcome->note };
+        values[i] = (struct rs_metric_value){ outcome->value, whole_note(binding, outcome) };
     }
 }

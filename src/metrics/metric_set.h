@@ -78,6 +78,23 @@ enum rs_scope_kind {
     RS_SCOPE_JOB,
 };
 
+/* The runs behind a value. A count that only some runs have is scaled to the mean run by a ruler,
+ * so it agrees exactly with that ruler and with the counts of the same runs, and with nothing else.
+ * Zeroed, it is that of a constant. */
+struct rs_basis {
+    uint64_t runs; /* a hash of their numbers; 0 if all runs have it */
+    enum rs_ruler {
+        RS_RULER_WORK = 1,    /* cycles, or else instructions */
+        RS_RULER_TIME = 2,    /* for a socket's counts */
+        RS_RULER_LACKING = 4, /* it would need one, and has none */
+        RS_RULER_NONE = 8,    /* a mean over all runs that is no ruler */
+    } rulers;
+    bool runs_differ;
+    bool unsafe; /* its ruler varies too much from run to run */
+};
+
+void rs_basis_add(struct rs_basis *sum, struct rs_basis part);
+
 /* One scope's sums. Anything unknown is NaN. */
 struct rs_metric_inputs {
     enum rs_scope_kind scope;
@@ -89,6 +106,8 @@ struct rs_metric_inputs {
     double cpus;       /* how many CPUs it could keep busy */
     double sockets;
     double tsc_hz;
+    const struct rs_basis *bases; /* per event; NULL if there is one run */
+    double socket_s;              /* how long the sockets' counters ran; 0 if that is `wall_s` */
 };
 
 struct rs_metric_value {
@@ -97,7 +116,7 @@ struct rs_metric_value {
         *note; /* why it is missing or an estimate, or NULL; the binding or `notes` owns it */
 };
 
-/* Fills rs_metric_count values. Allocates nothing. */
+/* Fills rs_metric_count values. */
 void rs_metrics_evaluate(const struct rs_metric_binding *binding,
                          const struct rs_metric_inputs *inputs, struct rs_metric_value *values);
 #endif

@@ -54,15 +54,21 @@ void rs_scope_evaluate(struct rs_scope *scope, const struct rs_summary *summary,
     const size_t event_count = summary->events.count, own_count = rs_metric_count(kind->binding);
     double *counts = rs_alloc(event_count, sizeof *counts);
     const char **notes = rs_alloc(event_count, sizeof *notes);
+    struct rs_basis *bases = rs_alloc(event_count, sizeof *bases);
     struct rs_metric_value *values = rs_alloc(own_count, sizeof *values);
+    double socket_s = 0;
     for (size_t i = 0; i < event_count; i++) {
-        counts[i] = totals[i].joined.value;
-        notes[i] = totals[i].joined.note;
+        socket_s = fmax(socket_s, totals[i].socket_s);
+        counts[i] = totals[i].joined;
+        notes[i] = totals[i].mean.note;
+        bases[i] = totals[i].basis;
     }
     scope->figures[RS_WALL_S].value = extent->wall_s;
     const struct rs_metric_inputs inputs = { .scope = extent->kind,
                                              .counts = counts,
                                              .notes = notes,
+                                             .bases = bases,
+                                             .socket_s = socket_s,
                                              .whole_cpus = kind->whole_cpus,
                                              .wall_s = extent->wall_s,
                                              .cpu_time_s = scope->figures[RS_CPU_TIME_S].value,
@@ -78,6 +84,7 @@ void rs_scope_evaluate(struct rs_scope *scope, const struct rs_summary *summary,
     for (size_t i = 0; i < own_count; i++)
         scope->metrics[kind->metric_index[i]] = values[i];
     free(values);
+    free(bases);
     free(notes);
     free(counts);
 }

@@ -32,8 +32,7 @@ struct work {
     struct place *cores, *sockets;
     size_t core_count, socket_count;
     double roaming_ns; /* the CPU time of threads that belong to no socket */
-    /* Of all threads wherever they belong: their time on each CPU, and the most that one had. */
-    double busy_ns[RS_MAX_CPUS], busiest_thread_ns[RS_MAX_CPUS];
+    struct rs_cpu_load loads[RS_MAX_CPUS];
 };
 
 static struct place *place_with_id(struct place **places, size_t *count, int32_t id, int32_t socket)
@@ -83,19 +82,6 @@ static double cpus_of(const struct pool *pool)
     return cpus > 0 ? cpus : NAN;
 }
 
-static void note_busy_time(struct work *work, const struct rs_thread_record *thread)
-{
-    for (const struct rs_visit *visit = thread->visits;
-         visit < thread->visits + thread->visit_count; visit++) {
-        double on_core_ns = 0;
-        for (size_t i = 0; i < thread->visit_count; i++)
-            if (work->map.places[thread->visits[i].cpu].core == work->map.places[visit->cpu].core)
-                on_core_ns += (double)thread->visits[i].cpu_ns;
-        work->busy_ns[visit->cpu] += (double)visit->cpu_ns;
-        work->busiest_thread_ns[visit->cpu] = fmax(work->busiest_thread_ns[visit->cpu], on_core_ns);
-    }
-}
-
 static void reduce_thread(struct work *work, size_t rank, size_t index, struct pool *rank_pool,
                           struct rs_thread_summary *thread)
 {
@@ -119,7 +105,7 @@ static void reduce_thread(struct work *work, size_t rank, size_t index, struct p
         else
             thread->record = record;
         if (run == 0)
-            note_busy_time(work, record);
+            rs_smt_add_thread(work->loads, record, placement.core >= 0);
     }
     const enum rs_role role = thread->record ? thread->record->role : RS_ROLE_EXCESS;
     thread->core = placement.core;
@@ -213,48 +199,6 @@ static void add_shared_counts(struct work *work)
     }
 }
 
-/* Siblings are taken to be busy at the same time as far as they can be: as far as both were busy at
- * all, and it was not one thread moving between them. */
-static struct rs_smt_time smt_time_of(const struct work *work, const struct place *core)
-{
-    size_t count;
-    int32_t *cpus = rs_cpu_mask_items(&core->cpus, &count);
-    double total_ns = 0, busiest_ns = 0;
-    for (size_t i = 0; i < count; i++) {
-        total_ns += work->busy_ns[cpus[i]];
-        busiest_ns =
-            fmax(busiest_ns, fmax(work->busy_ns[cpus[i]], work->busiest_thread_ns[cpus[i]]));
-    }
-    free(cpus);
-    return (struct rs_smt_time){ busiest_ns, fmin(total_ns - busiest_ns, busiest_ns) };
-}
-
-static void add_smt_time(struct rs_smt_time *sum, struct rs_smt_time part)
-{
-    sum->any_ns += part.any_ns;
-    sum->both_ns += part.both_ns;
-}
-
-void rs_scope_estimate_smt(struct rs_scope *scope, const struct rs_summary *summary,
-                           struct rs_smt_time time)
-{
-    static const char note[] =
-        "estimated from the sampled CPU time of the job's threads on sibling CPUs";
-    const size_t both = rs_summary_metric(summary, "smt_both_active");
-    const size_t ipc = rs_summary_metric(summary, "ipc"),
-                 core_ipc = rs_summary_metric(summary, "core_ipc");
-    if (!(time.any_ns > 0))
-        return;
-    const double share = time.both_ns / time.any_ns;
-    if (both != RS_NONE && isnan(scope->metrics[both].value))
-        scope->metrics[both] = (struct rs_metric_value){ share, note };
-    /* While both are active, the threads count each of the core's cycles twice. */
-    if (core_ipc != RS_NONE && isnan(scope->metrics[core_ipc].value) &&
-        !isnan(scope->metrics[ipc].value))
-        scope->metrics[core_ipc] =
-            (struct rs_metric_value){ scope->metrics[ipc].value * (1 + share), note };
-}
-
 static struct rs_place_summary finish_place(struct work *work, struct place *place,
                                             enum rs_scope_kind kind, double wall_s)
 {
@@ -273,13 +217,22 @@ static struct rs_place_summary finish_place(struct work *work, struct place *pla
     return summary;
 }
 
+static double wall_s_of_run(const struct work *work, size_t run)
+{
+    const struct rs_placed_node *placed = &work->runs[run].nodes[work->node];
+    return placed->rank_count > 0
+               ? rs_layout_span_s(&work->runs[run], placed->ranks, placed->rank_count)
+               : work->columns.run_s[run];
+}
+
 static void finish_places(struct work *work, struct rs_node_summary *node, double wall_s)
 {
+    const double first_run_s = wall_s_of_run(work, 0);
     for (struct place *core = work->cores; core < work->cores + work->core_count; core++) {
-        core->pool.smt = smt_time_of(work, core);
-        add_smt_time(&work->whole.smt, core->pool.smt);
+        core->pool.smt = rs_smt_time_of_core(work->loads, &core->cpus, first_run_s * 1e9);
+        rs_smt_time_add(&work->whole.smt, core->pool.smt);
         if (core->socket >= 0)
-            add_smt_time(&socket_of(work, core->socket)->pool.smt, core->pool.smt);
+            rs_smt_time_add(&socket_of(work, core->socket)->pool.smt, core->pool.smt);
         if (core->pool.tally.has_usage || core->pool.tally.cells)
             *RS_PUSH(node->cores, node->core_count) =
                 finish_place(work, core, RS_SCOPE_CORE, wall_s);
@@ -298,12 +251,8 @@ static void finish_places(struct work *work, struct rs_node_summary *node, doubl
 static double mean_wall_s(const struct work *work)
 {
     double wall_s = 0;
-    for (size_t run = 0; run < work->columns.run_count; run++) {
-        const struct rs_placed_node *placed = &work->runs[run].nodes[work->node];
-        wall_s += placed->rank_count > 0
-                      ? rs_layout_span_s(&work->runs[run], placed->ranks, placed->rank_count)
-                      : work->columns.run_s[run];
-    }
+    for (size_t run = 0; run < work->columns.run_count; run++)
+        wall_s += wall_s_of_run(work, run);
     return wall_s > 0 ? wall_s / (double)work->columns.run_count : NAN;
 }
 
@@ -323,7 +272,7 @@ static void add_to_job(const struct work *work, const struct rs_extent *extent,
     job->extent.wall_s = fmax(job->extent.wall_s, extent->wall_s);
     job->extent.cpus += extent->cpus;
     job->extent.sockets += extent->sockets;
-    add_smt_time(&job->smt, work->whole.smt);
+    rs_smt_time_add(&job->smt, work->whole.smt);
 }
 
 static void finish_node(struct work *work, struct rs_node_summary *node, struct rs_job_sums *job)

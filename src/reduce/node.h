@@ -3,11 +3,7 @@
 #define RS_REDUCE_NODE_H
 #include "reduce/efficiency.h"
 #include "reduce/parts.h"
-
-/* The time for which cores were busy, and for which two of a core's SMT threads were. */
-struct rs_smt_time {
-    double any_ns, both_ns;
-};
+#include "reduce/smt.h"
 
 /* What the nodes add up to. */
 struct rs_job_sums {
@@ -22,8 +18,4 @@ struct rs_job_sums {
 /* `runs` are those used, all of one layout. Fills the summary's node and its ranks. */
 void rs_reduce_node(const struct rs_layout *runs, size_t node, struct rs_summary *summary,
                     struct rs_job_sums *job);
-
-/* Stands in for `smt_both_active` and `core_ipc` where the CPU's events could not give them. */
-void rs_scope_estimate_smt(struct rs_scope *scope, const struct rs_summary *summary,
-                           struct rs_smt_time time);
 #endif

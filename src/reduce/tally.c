@@ -100,7 +100,8 @@ static struct rs_cell cell_of(const struct rs_count *count, double weight_ns)
         return (struct rs_cell){ .lacking_ns = weight_ns,
                                  .why_lacking =
                                      "it never had its turn on a counter: the job was too short "
-                                     "for multiplexing, or another program held the counters" };
+                                     "for multiplexing, another program held the counters, or a "
+                                     "thread ran on a kind of core that lacks the event" };
     const bool scaled = running < enabled * full_coverage;
     return (struct rs_cell){ .value = (double)(int64_t)count->reading.value *
                                       (scaled ? enabled / running : 1),
@@ -152,10 +153,10 @@ void rs_tally_add_shared(struct rs_tally *tally, const struct rs_columns *column
 {
     const size_t *map = rs_columns_of(columns, record)->shared;
     for (size_t i = 0; i < record->shared_counters.count; i++) {
-        if (shared->core >= 0 &&
-            record->table.counters[record->shared_counters.items[i]].per_socket)
-            continue;
-        struct rs_cell cell = cell_of(&shared->counts[i], 0);
+        const struct rs_count *count = &shared->counts[i];
+        if (!count->missing && count->reading.enabled_ns == 0 && count->reading.value == 0)
+            continue; /* never enabled here, as an uncore's event on a core */
+        struct rs_cell cell = cell_of(count, 0);
         if (!cell.counted)
             cell.lacking_ns = INFINITY;
         add_cell(&cells_of(tally, columns)[map[i]], &cell);
@@ -199,6 +200,7 @@ double rs_tally_in_run(const struct rs_tally *tally, const struct rs_columns *co
 struct yardstick {
     double *length; /* per run; NULL if there is no such count */
     bool unsafe;
+    size_t counter; /* that count, or RS_NONE */
 };
 
 static struct yardstick yardstick_from(double *amounts, size_t count)
@@ -207,7 +209,7 @@ static struct yardstick yardstick_from(double *amounts, size_t count)
     for (size_t i = 0; i < count; i++) {
         if (!(amounts[i] > 0)) {
             free(amounts);
-            return (struct yardstick){ 0 };
+            return (struct yardstick){ .counter = RS_NONE };
         }
         mean += amounts[i] / (double)count;
         least = fmin(least, amounts[i]);
@@ -215,7 +217,7 @@ static struct yardstick yardstick_from(double *amounts, size_t count)
     }
     for (size_t i = 0; i < count; i++)
         amounts[i] /= mean;
-    return (struct yardstick){ amounts, most - least > RS_SAFE_DRIFT * mean };
+    return (struct yardstick){ amounts, most - least > RS_SAFE_DRIFT * mean, RS_NONE };
 }
 
 static struct yardstick thread_yardstick(const struct rs_tally *tally,
@@ -227,6 +229,8 @@ static struct yardstick thread_yardstick(const struct rs_tally *tally,
         for (size_t run = 0; run < columns->run_count; run++)
             amounts[run] = rs_tally_in_run(tally, columns, columns->kind->anchor[a], run);
         yardstick = yardstick_from(amounts, columns->run_count);
+        if (yardstick.length)
+            yardstick.counter = columns->kind->anchor[a];
     }
     return yardstick;
 }
@@ -244,7 +248,8 @@ struct series {
     struct rs_cell sum;
     double runs, length;
     const struct yardstick *yardstick;
-    bool planned;
+    uint64_t run_hash;
+    bool planned, shared;
     const char *why_unusable;
 };
 
@@ -258,40 +263,61 @@ static const char *note_of_scaling(double coverage)
     return notes[percent];
 }
 
-static const char *note_of_joining(const struct yardstick *yardstick)
+static const char *note_of(const struct rs_cell *sum, const struct rs_counter *counter,
+                           const struct rs_tally *tally)
 {
-    if (!yardstick->length)
-        return "joined across runs, with no count in common to scale them by";
-    return yardstick->unsafe ? "joined across runs that differ by over 5%, which makes it unsafe"
-                             : "joined across runs";
+    /* Of the counters with a caveat, only a hybrid CPU's have a running time that can fall short.
+     */
+    if (sum->scaled && counter->caveat)
+        return "counted on one kind of core only, and scaled up to all of the time";
+    if (sum->scaled)
+        return note_of_scaling(sum->running_ns / sum->enabled_ns);
+    if (sum->why_lacking)
+        return "without some threads that lack it, which took under 1% of the CPU time";
+    return counter->caveat || counter->per_socket ? counter->caveat : tally->caveat;
+}
+
+static struct rs_basis basis_of(const struct series *series, size_t counter, size_t run_count)
+{
+    const struct yardstick *yardstick = series->yardstick;
+    if (series->runs == (double)run_count)
+        return (struct rs_basis){ .rulers = counter == yardstick->counter ? RS_RULER_WORK
+                                                                          : RS_RULER_NONE };
+    return (struct rs_basis){ .runs = series->run_hash,
+                              .rulers = !yardstick->length ? RS_RULER_LACKING
+                                        : series->shared   ? RS_RULER_TIME
+                                                           : RS_RULER_WORK,
+                              .unsafe = yardstick->unsafe };
+}
+
+static double mean_run_s(const struct rs_columns *columns)
+{
+    double sum = 0;
+    for (size_t run = 0; run < columns->run_count; run++)
+        sum += columns->run_s[run];
+    return sum / (double)columns->run_count;
 }
 
 static struct rs_total total_of(const struct series *series, const struct rs_tally *tally,
-                                const struct rs_columns *columns, const struct rs_counter *counter,
+                                const struct rs_columns *columns, size_t index,
                                 const char *why_empty)
 {
+    const struct rs_counter *counter = &columns->kind->table.counters[index];
     if (series->runs == 0) {
         const char *why = series->why_unusable  ? series->why_unusable
                           : !series->planned    ? rs_why_not_in_a_run
                           : counter->per_socket ? "it is counted only for a whole socket"
                                                 : why_empty;
-        return (struct rs_total){ { NAN, why }, { NAN, why }, 1 };
+        return (struct rs_total){ .mean = { NAN, why }, .joined = NAN, .coverage = 1 };
     }
     const struct rs_cell *sum = &series->sum;
-    const double coverage = sum->scaled ? sum->running_ns / sum->enabled_ns : 1;
-    const char *note =
-        sum->scaled ? note_of_scaling(coverage)
-        : sum->why_lacking
-            ? "without some threads that lack it, which took under 1% of the CPU time"
-        : counter->caveat     ? counter->caveat
-        : counter->per_socket ? NULL
-                              : tally->caveat;
-    const bool joined = series->runs < (double)columns->run_count;
+    const struct rs_basis basis = basis_of(series, index, columns->run_count);
     return (struct rs_total){
-        .mean = { sum->value / series->runs, note },
-        .joined = { sum->value / (joined ? series->length : series->runs),
-                    joined && !note ? note_of_joining(series->yardstick) : note },
-        .coverage = coverage,
+        .mean = { sum->value / series->runs, note_of(sum, counter, tally) },
+        .joined = sum->value / (basis.runs ? series->length : series->runs),
+        .basis = basis,
+        .socket_s = counter->per_socket ? mean_run_s(columns) : 0,
+        .coverage = sum->scaled ? sum->running_ns / sum->enabled_ns : 1,
     };
 }
 
@@ -305,10 +331,12 @@ void rs_value_add(struct rs_metric_value *sum, double factor, struct rs_metric_v
 void rs_total_add(struct rs_total *sum, double factor, const struct rs_total *part)
 {
     if (part->coverage < sum->coverage && !isnan(sum->mean.value))
-        sum->mean.note = sum->joined.note = NULL; /* the worst coverage is the one to tell of */
+        sum->mean.note = NULL; /* the worst coverage is the one to tell of */
     sum->coverage = fmin(sum->coverage, part->coverage);
     rs_value_add(&sum->mean, factor, part->mean);
-    rs_value_add(&sum->joined, factor, part->joined);
+    sum->socket_s = fmax(sum->socket_s, part->socket_s);
+    sum->joined += factor * part->joined;
+    rs_basis_add(&sum->basis, part->basis);
 }
 
 void rs_tally_totals(const struct rs_tally *tally, const struct rs_columns *columns,
@@ -322,10 +350,12 @@ void rs_tally_totals(const struct rs_tally *tally, const struct rs_columns *colu
         const struct rs_column *column = &columns->items[i];
         struct series *own = &series[column->counter];
         own->planned = true;
+        own->shared = column->shared;
         own->yardstick = &yardsticks[column->shared];
         if (tally->cells && is_usable(&tally->cells[i])) {
             add_cell(&own->sum, &tally->cells[i]);
             own->runs++;
+            own->run_hash = own->run_hash * 1000003 + column->run + 1;
             own->length += own->yardstick->length ? own->yardstick->length[column->run] : 1;
         } else if (tally->cells && !own->why_unusable) {
             own->why_unusable = tally->cells[i].why_lacking;
@@ -337,12 +367,12 @@ void rs_tally_totals(const struct rs_tally *tally, const struct rs_columns *colu
         totals[e] = (struct rs_total){ .coverage = 1 };
         for (const struct rs_term *term = event->terms; term < event->terms + event->term_count;
              term++) {
-            const struct rs_total part = total_of(&series[term->counter], tally, columns,
-                                                  &table->counters[term->counter], why_empty);
+            const struct rs_total part =
+                total_of(&series[term->counter], tally, columns, term->counter, why_empty);
             rs_total_add(&totals[e], term->factor, &part);
         }
         if (absent && (event->term_count == 0 || isnan(totals[e].mean.value)))
-            totals[e].mean = totals[e].joined = (struct rs_metric_value){ NAN, absent };
+            totals[e] = (struct rs_total){ .mean = { NAN, absent }, .joined = NAN, .coverage = 1 };
     }
     free(series);
     free(yardsticks[0].length);

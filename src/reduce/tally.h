@@ -46,10 +46,10 @@ void rs_tally_free(struct rs_tally *tally);
 /* One event in one scope. */
 struct rs_total {
     struct rs_metric_value mean; /* over the runs that counted it */
-    /* For formulas: scaled to the length of the mean run, so that counts of different runs agree.
-     */
-    struct rs_metric_value joined;
+    double joined; /* for formulas: scaled to the mean run, so that different runs' counts agree */
+    struct rs_basis basis;
     double coverage;
+    double socket_s; /* of a socket's counter: how long it ran in the mean run; else 0 */
 };
 
 /* Fills one total per event. `why_empty` is the reason for a count to which nothing was added. */

@@ -51,14 +51,21 @@ size_t rs_topdown_bottleneck(const struct rs_summary *summary, const struct rs_s
 {
     size_t largest = RS_NONE;
     double share = least_bottleneck;
+    double unexplained = parent == RS_NONE ? 1 : scope->metrics[parent].value;
+    /* An import lists only the metrics that it has, and level 1 is known to add up. */
+    bool may_lack_some = parent == RS_NONE;
     for (size_t i = 0; i < summary->metric_count; i++) {
-        if (is_child(summary, i, parent) && strcmp(summary->metrics[i].name, "retiring") != 0 &&
-            scope->metrics[i].value > share) {
+        const double value = scope->metrics[i].value;
+        if (!is_child(summary, i, parent))
+            continue;
+        may_lack_some |= isnan(value);
+        unexplained -= isnan(value) ? 0 : value;
+        if (value > share && strcmp(summary->metrics[i].name, "retiring") != 0) {
             largest = i;
-            share = scope->metrics[i].value;
+            share = value;
         }
     }
-    return largest;
+    return may_lack_some && unexplained > share ? RS_NONE : largest;
 }
 
 struct drawing {

@@ -6,7 +6,8 @@
 #include "reduce/summary.h"
 
 bool rs_is_topdown(const struct rs_summary *summary, size_t metric);
-/* The largest loss among the children of `parent` (RS_NONE: level 1), or RS_NONE. */
+/* The largest loss among the children of `parent` (RS_NONE: level 1), or RS_NONE if all are
+ * small or one that is missing could be larger. */
 size_t rs_topdown_bottleneck(const struct rs_summary *summary, const struct rs_scope *scope,
                              size_t parent);
 /* Draws one node's tree, with the spread over its ranks; nothing if it has no value. */

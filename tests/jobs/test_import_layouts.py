@@ -204,3 +204,25 @@ def test_the_real_perfs_threads_are_summed(form):
     job = report()["job"]
     assert faults_written(form) in job["counts"].values()
     assert 0 < job["metrics"]["cpu_time_s"] <= 1.1 * job["metrics"]["wall_s"]
+
+
+@pytest.mark.parametrize("event", ["uncore_imc/cas_count_read/", "some_box.reads"])
+def test_a_core_or_socket_that_did_not_count_an_event_has_no_zero(event):
+    places = ["S0-D0-C0", "S0-D0-C1", "S1-D0-C0"]
+    node = imported([*(row(0, "instructions", before=[place, 1]) for place in places),
+                     row(700, event, before=[places[0], 1]),
+                     row("<not counted>", event, running=0, before=[places[1], 0])],
+                    "--cpu", "skylakex", "--smt", "off")
+    assert [core["counts"][event] for core in node["cores"][1:]] == [None, None]
+    assert [socket["counts"][event] for socket in node["sockets"]] == [700, None]
+    assert node["counts"][event] == 700
+    assert [core["counts"]["instructions"] for core in node["cores"]] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("before, noise", [([], ""), (["1.0"], ""), (["1.0", "S0", 4], ""),
+                                           ([], "0.10%,")])
+def test_the_heading_of_a_default_group_of_metrics_is_no_row(before, noise):
+    heading = "".join(f"{word}," for word in before) + f",{noise}2258493,100.00,,,,TopdownL1\n"
+    node = imported([row(30, "cycles", before=before), heading,
+                     row(10, "instructions", before=before)], "--smt", "off")
+    assert node["metrics"]["cpi"] == 3 and not node["notes"]

@@ -28,7 +28,7 @@ struct fixture *fixture_try(struct rs_target target, const char *groups, struct 
     fixture->resolver = resolver;
     fixture->set = set;
     fixture->inputs = (struct rs_metric_inputs){
-        RS_SCOPE_NODE, fixture->counts, fixture->notes, false, NAN, NAN, NAN, NAN, NAN,
+        RS_SCOPE_NODE, fixture->counts, fixture->notes, false, NAN, NAN, NAN, NAN, NAN, NULL, 0,
     };
     return fixture;
 }
