@@ -72,6 +72,9 @@ static bool refuse_unknown(const struct rs_catalog *catalog, const char *name, s
                          "%s comes from Intel's own files: name a checkout of "
                          "github.com/intel/perfmon with --vendor-dir",
                          name);
+    if (rs_is_file(name))
+        return rs_refuse(err, "there is no group or metric %.200s; for the file, write ./%.200s",
+                         name, name);
     struct rs_strings names = { 0 };
     for (size_t i = 0; i < catalog->group_count; i++)
         rs_strings_add(&names, catalog->groups[i].name);

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support import measure, report
+from support import measure, rankstat, report
 
 
 def test_own_group_is_evaluated_and_can_be_corrected_afterwards():
@@ -15,6 +15,12 @@ def test_own_group_is_evaluated_and_can_be_corrected_afterwards():
     (copy,) = Path("out/groups").rglob("*.txt")
     copy.write_text("metric tripled = 3 * page-faults\n")
     assert report()["job"]["metrics"]["tripled"] == 3 * faults
+
+
+def test_a_file_with_a_bare_name_is_told_how_to_name_it():
+    Path("mine").write_text("metric doubled = 2 * page-faults\n")
+    assert "write ./mine" in rankstat("plan", "-g", "mine", status=2).stderr
+    assert "page-faults" in rankstat("plan", "-g", "./mine").stdout
 
 
 def test_likwid_group_is_evaluated():

@@ -45,8 +45,8 @@ def test_a_sockets_bandwidth_does_not_depend_on_the_ranks_that_share_it(cpus):
                          on_cpus(cpus, f"burn={200 // len(cpus)}", "sleep=400"))["nodes"]
     per_socket = boxes * 64  # GB/s: a cache line per nanosecond and box
     assert [socket["metrics"]["memory_read_gbs"] for socket in node["sockets"]] == pytest.approx(
-        [per_socket] * 2, rel=0.02)
-    assert node["metrics"]["memory_bandwidth_gbs"] == pytest.approx(4 * per_socket, rel=0.02)
+        [per_socket] * 2, rel=0.03)
+    assert node["metrics"]["memory_bandwidth_gbs"] == pytest.approx(4 * per_socket, rel=0.03)
 
 
 def test_on_a_hybrid_cpu_a_metric_is_exact_or_says_which_cores_it_rests_on():

@@ -67,9 +67,9 @@ TEST(metric_of_an_estimated_count_is_an_estimate)
 
 TEST(metric_needs_are_those_of_the_best_countable_formula)
 {
-    test_write_file("mine", "metric m = page-faults / major-faults\n"
-                            "formula minor-faults + (cpu-clock if smt else task-clock)\n");
-    struct fixture *fixture = fixture_open("generic", RS_SMT_OFF, "mine");
+    test_write_file("mine.txt", "metric m = page-faults / major-faults\n"
+                                "formula minor-faults + (cpu-clock if smt else task-clock)\n");
+    struct fixture *fixture = fixture_open("generic", RS_SMT_OFF, "mine.txt");
     assert_needs(fixture, NULL, "page-faults major-faults");
     assert_needs(fixture, "major", "minor-faults task-clock");
     assert_needs(fixture, "or-faults", "major-faults");
