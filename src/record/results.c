@@ -108,7 +108,7 @@ bool rs_results_load(const char *directory, uint32_t wait_ms, struct rs_results 
     const bool ok = rs_manifest_read(directory, &results.manifest, err) &&
                     rs_design_read(directory, &results.design, err) &&
                     load_runs(directory, &wait_ms, &results.runs, &results.run_count, err) &&
-                    load_runs(warmups, 0, &results.warmups, &results.warmup_count, err);
+                    load_runs(warmups, &wait_ms, &results.warmups, &results.warmup_count, err);
     free(warmups);
     if (ok)
         *out = results;

@@ -20,7 +20,8 @@ static struct rs_error err;
 static struct rs_resolver *resolver(void)
 {
     static struct rs_resolver *open;
-    if (!open && !rs_resolver_open(&(struct rs_target){ "sapphirerapids", RS_SMT_ON, NULL }, &open, &err))
+    if (!open &&
+        !rs_resolver_open(&(struct rs_target){ "sapphirerapids", RS_SMT_ON, NULL }, &open, &err))
         abort();
     return open;
 }
@@ -28,15 +29,17 @@ static struct rs_resolver *resolver(void)
 static void fuzz_events(const char *text)
 {
     struct rs_request request = { 0 };
+    struct rs_strings origins = { 0 };
     rs_request_add_events(&request, text, &err);
-    rs_request_add_events_file(&request, INPUT, &err);
+    rs_request_add_located_events(&request, INPUT, &origins, &err);
+    rs_strings_free(&origins);
     for (size_t i = 0; i < request.events.count && i < 2; i++) {
         struct rs_written_event written;
         struct rs_resolution resolution;
         if (rs_names_counters(request.events.items[i])) {
             if (rs_written_event_parse(request.events.items[i], &written, &err))
                 rs_written_event_free(&written);
-        } else if (rs_resolve(resolver(), request.events.items[i], &resolution, &err)) {
+        } else if (rs_resolve_quietly(resolver(), request.events.items[i], &resolution)) {
             rs_resolution_free(&resolution);
         }
     }
@@ -52,7 +55,8 @@ static double by_position(size_t name, void *unused)
 static void fuzz_formulas(const char *text)
 {
     struct rs_formula formula;
-    if (!rs_formula_parse(text, strlen(text) % 2 ? RS_HYPHENS_JOIN : RS_HYPHENS_SUBTRACT, &formula, &err))
+    if (!rs_formula_parse(text, strlen(text) % 2 ? RS_HYPHENS_JOIN : RS_HYPHENS_SUBTRACT, &formula,
+                          &err))
         return;
     enum rs_need *needs = rs_alloc(formula.names.count, sizeof *needs);
     rs_formula_evaluate(&formula, by_position, NULL);
@@ -85,7 +89,8 @@ static void fuzz_groups(const char *text)
 static void fuzz_imports(const char *text)
 {
     const struct rs_request request = { 0 };
-    const struct rs_import_options options = { INPUT, "zen2", RS_SMT_OFF, .window = RS_WHOLE_FILE, .request = &request };
+    const struct rs_import_options options = { INPUT, "zen2", RS_SMT_OFF, .window = RS_WHOLE_FILE,
+                                               .request = &request };
     struct rs_record record = { 0 }, reread = { 0 };
     struct rs_strings notes = { 0 };
     (void)text;
@@ -113,7 +118,8 @@ static void fuzz_records(const char *text)
         rs_make_parents("out/run-1/", &err);
         rs_manifest_write("out", &(struct rs_manifest){ 0 }, &err);
     }
-    if (!rs_write_text("out/run-1/node-a.1.json", text, RS_REPLACE, &err) || !rs_results_load("out", 0, &results, &err))
+    if (!rs_write_text("out/run-1/node-a.1.json", text, RS_REPLACE, &err) ||
+        !rs_results_load("out", 0, &results, &err))
         return;
     if (rs_summarize(&results, &summary, &err)) {
         rs_report_json(&summary, nowhere);
@@ -129,8 +135,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct {
         const char *name;
         void (*fuzz)(const char *text);
-    } targets[] = { { "events", fuzz_events },   { "formulas", fuzz_formulas }, { "groups", fuzz_groups },
-                    { "imports", fuzz_imports }, { "records", fuzz_records } };
+    } targets[] = { { "events", fuzz_events },
+                    { "formulas", fuzz_formulas },
+                    { "groups", fuzz_groups },
+                    { "imports", fuzz_imports },
+                    { "records", fuzz_records } };
     const char *chosen = getenv("FUZZ_TARGET");
     char *text = memcpy(rs_alloc(size + 1, 1), data, size);
     FILE *file = fopen(INPUT, "w");

@@ -120,3 +120,12 @@ def test_nodes_with_different_cpus_each_follow_their_own_plan():
         counts = [node["counts"][event] for node in found["nodes"]]
         assert all(40000 <= count <= 52000 for count in counts), "a mean over runs, not a sum"
         assert found["job"]["counts"][event] == sum(counts)
+
+
+def test_a_login_node_with_fewer_counters_costs_no_extra_run():
+    login = machine(x86("GenuineIntel", 6, 0x55, 4), {"cpu/type": 1}, smt=True)["RANKSTAT_SYSROOT"]
+    login = login.rename(login.with_name("login"))
+    node = machine(x86("AuthenticAMD", 25, 0x11), {"cpu/type": 1}, smt=True)["RANKSTAT_SYSROOT"]
+    found = measure(two_nodes(), "-x", f"RANKSTAT_SYSROOT={node}", steps("openmpi"),
+                    options=["-e", "r2,r4,r6,r7,r8,r5"], env={"RANKSTAT_SYSROOT": login})
+    assert (found["status"], len(found["runs"])) == ("complete", 1)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from support import (ENVIRONMENT, RANKSTAT, execute, measure, mpirun, preloaded, rankstat, reasons,
-                     report, steps)
+from support import (ENVIRONMENT, RANKSTAT, breakpoints, execute, measure, mpirun, preloaded,
+                     rankstat, reasons, report, steps)
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64",
                                 reason="the runs are known for x86's four breakpoint registers")
@@ -16,8 +16,7 @@ EXACT = [100 * (k + 1) for k in range(9)]
 @pytest.fixture
 def events():
     lines = execute("nm", steps()).stdout.splitlines()
-    symbols = {line.split()[-1]: line.split()[0] for line in lines}
-    return [f"mem:0x{int(symbols[f'target_{k}'], 16):x}:x" for k in range(9)]
+    return breakpoints()
 
 
 def run(events, *command, options=(), **how):

@@ -22,7 +22,8 @@ def slurm():
     if os.geteuid() != 0 or not Path("/sys/fs/cgroup/freezer").exists():
         pytest.skip("the Slurm rig needs root and the cgroup v1 freezer")
     rig = subprocess.Popen([TESTS / "rigs/one-node-slurm", "sh", "-c", "echo $$ $SLURM_CONF; cat"],
-                           env=ENVIRONMENT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+                           env=ENVIRONMENT, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                           text=True)
     pid, configuration = rig.stdout.readline().split()
 
     def inside(*command, env=None, **how):

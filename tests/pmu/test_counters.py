@@ -23,8 +23,8 @@ def reports(vm):
         "split_in_user_space": ("sysctl -w kernel.perf_user_access=1;",
                                 f"--split -- MPIRUN -np 2 {WAITER}"),
         "killed": ("!", f"{spin} raise=9"),
-        "forbidden": ("sysctl -w kernel.perf_event_paranoid=3; /usr/sbin/chroot --userspec=nobody --skip-chdir /",
-                      "-- steps burn=50"),
+        "forbidden": ("sysctl -w kernel.perf_event_paranoid=3; "
+                      "/usr/sbin/chroot --userspec=nobody --skip-chdir /", "-- steps burn=50"),
     })
 
 
