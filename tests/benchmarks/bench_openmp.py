@@ -27,7 +27,7 @@ def times_ns(printed):
 
 def construct_costs(runtime, threads):
     """By construct: its bare time, what rankstat adds, and what it adds with --split."""
-    command = [openmp_program("benchmarks/openmp_overhead.c", runtime, f"-I{SOURCE}/src"), 31]
+    command = [openmp_program("benchmarks/openmp_overhead.c", runtime, f"-I{SOURCE}/src"), 101]
     env = {"OMP_NUM_THREADS": threads, "OMP_PROC_BIND": "true" if threads > 1 else "false"}
     turns = [[times_ns(printed) for printed in (execute(*command, env=env).stdout,
                                                 under_rankstat([], *command, env=env),
@@ -60,7 +60,7 @@ def bench_openmp_two_threads(runtime):
 def bench_split_mpi_call():
     """Beyond the slow path, a call should pay for two reads of each counter and no more."""
     added = [added_ns(under_rankstat(["--split", "-e", events], *mpirun(1), overhead_program(),
-                                     51, 1000))["Iprobe"][1]
+                                     51, 1000, env={"OMPI_MCA_mpi_yield_when_idle": 0}))["Iprobe"][1]
              for events in ("task-clock", "task-clock,page-faults")]
     print(f"\nMPI_Iprobe with --split: +{added[0]:.0f} ns with one software counter, "
           f"+{added[1]:.0f} ns with two")

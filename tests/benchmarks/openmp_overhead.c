@@ -6,7 +6,7 @@
 
 #include "counters/clock.h"
 
-enum { CALLS = 1000, MAX_ROUNDS = 1001 };
+enum { CALLS = 200, MAX_ROUNDS = 1001 };
 
 static volatile uint64_t sink;
 
@@ -51,14 +51,16 @@ static int ascending(const void *a, const void *b)
 
 static void print_median(const char *name, void (*batch)(void), long rounds)
 {
-    double ns[MAX_ROUNDS];
-    for (long round = 0; round < rounds; round++) {
+    double ns[MAX_ROUNDS] = { 0 };
+    long done = 0;
+    /* On a busy machine, spinning threads can take a time slice for each barrier. */
+    for (const uint64_t end = rs_now_ns() + RS_NS_PER_S / 4; done < rounds && rs_now_ns() < end;) {
         const uint64_t start = rs_now_ns();
         batch();
-        ns[round] = (double)(rs_now_ns() - start) / CALLS;
+        ns[done++] = (double)(rs_now_ns() - start) / CALLS;
     }
-    qsort(ns, (size_t)rounds, sizeof *ns, ascending);
-    printf("%s: %.2f\n", name, ns[rounds / 2]);
+    qsort(ns, (size_t)done, sizeof *ns, ascending);
+    printf("%s: %.2f\n", name, ns[done / 2]);
 }
 
 int main(int argc, char **argv)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "counters/clock.h"
 #include "probe/mpi/wrapper.h"
 #include "probe/thread.h"
 
@@ -59,12 +58,9 @@ static void credit_regions(struct rs_activity_tally *tally, enum rs_region_kind 
     }
 }
 
-/* The wrappers keep no total, to stay short; the start of their last call shows when to add up. */
-void rs_account_note_mpi(struct rs_thread_row *row)
+void rs_account_sum_mpi(struct rs_thread_row *row)
 {
     struct rs_activity_tally *tally = &row->activity;
-    if (row->mpi.entered_at == tally->mpi_stamp || row->mpi.current != 0)
-        return;
     uint64_t total = row->mpi.paused_ticks;
     for (size_t call = 0; call < RS_MPI_MAX_CALLS; call++)
         total += row->mpi.calls[call].ticks;
@@ -96,7 +92,7 @@ static bool read_increases(struct rs_thread_row *row, uint64_t *increases)
     return tally->own_counters == RS_COUNTERS_HELD;
 }
 
-uint64_t rs_account_settle(struct rs_thread_row *row, bool counts_needed)
+uint64_t rs_account_settle_in_full(struct rs_thread_row *row, bool counts_needed)
 {
     struct rs_activity_tally *tally = &row->activity;
     const bool in_parallel = tally->open[RS_REGION_OPENMP].depth > 0;
@@ -115,12 +111,4 @@ uint64_t rs_account_settle(struct rs_thread_row *row, bool counts_needed)
     if (in_named)
         credit_regions(tally, RS_REGION_NAMED, ticks, has_counts ? increases : NULL);
     return now;
-}
-
-enum rs_phase rs_account_switch(struct rs_thread_row *row, enum rs_phase phase)
-{
-    const enum rs_phase before = row->activity.phase;
-    rs_account_settle(row, false);
-    row->activity.phase = phase;
-    return before;
 }

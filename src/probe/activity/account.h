@@ -1,6 +1,7 @@
 /* account.h - credits a thread's time and counts to its phase and to its open regions. */
 #ifndef RS_ACCOUNT_H
 #define RS_ACCOUNT_H
+#include "counters/clock.h"
 #include "probe/probe.h"
 
 #pragma GCC visibility push(hidden)
@@ -11,14 +12,44 @@ void rs_account_open(struct rs_thread_row *row, const struct rs_welcome *welcome
 /* Closes the counters that the thread has borrowed, and changes nothing in the row. */
 void rs_account_close(const struct rs_thread_row *row);
 
+uint64_t rs_account_settle_in_full(struct rs_thread_row *row, bool counts_needed);
+
 /* Credits all since the last call, and must come before any change to the phase or the open
  * regions. `counts_needed`: a named region opens or closes. Gives the time. Keeps errno. */
-uint64_t rs_account_settle(struct rs_thread_row *row, bool counts_needed);
-/* Gives the phase that it leaves. */
-enum rs_phase rs_account_switch(struct rs_thread_row *row, enum rs_phase phase);
+static inline uint64_t rs_account_settle(struct rs_thread_row *row, bool counts_needed)
+{
+    struct rs_activity_tally *tally = &row->activity;
+    const struct rs_open_regions *parallel = &tally->open[RS_REGION_OPENMP];
+    if (counts_needed || tally->splits || tally->open[RS_REGION_NAMED].depth || parallel->depth > 1)
+        return rs_account_settle_in_full(row, counts_needed);
+    const uint64_t now = rs_ticks();
+    if (parallel->depth > 0 && tally->phase != RS_PHASE_OPENMP_WAIT) {
+        tally->openmp[tally->in_window].busy_ticks += now - tally->since;
+        tally->regions[parallel->regions[0]].busy_ticks += now - tally->since;
+    }
+    tally->used = true;
+    return tally->since = now;
+}
 
-/* Credits the MPI time since the last call to the open parallel region, if there is one. */
-void rs_account_note_mpi(struct rs_thread_row *row);
+/* Gives the phase that it leaves. */
+static inline enum rs_phase rs_account_switch(struct rs_thread_row *row, enum rs_phase phase)
+{
+    const enum rs_phase before = row->activity.phase;
+    if (before != phase)
+        rs_account_settle(row, false);
+    row->activity.phase = phase;
+    return before;
+}
+
+void rs_account_sum_mpi(struct rs_thread_row *row);
+
+/* Credits the MPI time since the last call to the open parallel region, if there is one. The
+ * wrappers keep no total, to stay short; the start of their last call shows when to add up. */
+static inline void rs_account_note_mpi(struct rs_thread_row *row)
+{
+    if (row->mpi.entered_at != row->activity.mpi_stamp && row->mpi.current == 0)
+        rs_account_sum_mpi(row);
+}
 
 /* Gives the region's index. A new one may need the loader's list, but never its lock. */
 uint16_t rs_openmp_region(struct rs_activity_tally *tally, uintptr_t body, uintptr_t site,

@@ -31,7 +31,8 @@ void rs_team_enter(uintptr_t body, uintptr_t site, uint32_t size)
     struct rs_open_regions *open = &tally->open[RS_REGION_OPENMP];
     const uint16_t region = rs_openmp_region(tally, body, site, size);
     /* A worker's last region stays open until now, for the tasks that it ran at the barrier. */
-    rs_account_switch(row, RS_PHASE_COMPUTE);
+    rs_account_settle(row, false);
+    tally->phase = RS_PHASE_COMPUTE;
     open->depth -= tally->body_done && open->depth > 0;
     tally->body_done = false;
     rs_account_note_mpi(row);
