@@ -24,6 +24,7 @@ void rs_report_json(const struct rs_summary *summary, FILE *out)
     rs_study_make(summary, &study);
     struct rs_mpi_traffic *traffic = rs_sum_traffic(summary);
     json_t *job = rs_put_scope(json_object(), summary, &summary->job);
+    rs_put_regions(job, summary, &summary->job);
     rs_mpi_report_json(job, &summary->mpi, (double)summary->runs_used);
     if (summary->mpi.call_count > 0)
         rs_mpi_report_traffic_json(job, &traffic[summary->node_count]);

@@ -60,6 +60,7 @@ json_t *rs_node_json(const struct rs_summary *summary, const struct rs_node_summ
     rs_put(object, "cpu_model", rs_json_text(node->record->cpu_model));
     rs_put(object, "smt", json_boolean(node->record->smt));
     rs_put_scope(object, summary, &node->scope);
+    rs_put_regions(object, summary, &node->scope);
     if (summary->mpi.call_count > 0)
         rs_mpi_report_traffic_json(object, traffic);
     rs_put(object, "conditions", rs_conditions_json(node, -1));

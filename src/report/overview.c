@@ -13,7 +13,7 @@
 
 enum { LABEL_WIDTH = 12, VALUE_WIDTH = 10, MOST_VALUES = 6, MOST_CAVEATS = 3 };
 
-/* Past this share of time in MPI, its polling loops colour the CPI. */
+/* Past this share of time in MPI and OpenMP, their polling loops colour the CPI. */
 static const double much_waiting = 0.2;
 
 /* Takes over `explanation`. */
@@ -182,31 +182,67 @@ static void print_placement(const struct rs_summary *summary, const struct worke
                        workers->count, rs_plural(workers->count), workers->settled));
 }
 
-static struct rs_metric_value job_metric(const struct rs_summary *summary, const char *name)
+static struct rs_metric_value metric_of(const struct rs_summary *summary,
+                                        const struct rs_scope *scope, const char *name)
 {
     const size_t metric = rs_summary_metric(summary, name);
-    return metric == RS_NONE ? (struct rs_metric_value){ NAN, NULL } : summary->job.metrics[metric];
+    return metric == RS_NONE ? (struct rs_metric_value){ NAN, NULL } : scope->metrics[metric];
 }
 
-static void print_cpi(const struct rs_summary *summary, FILE *out)
+/* NULL if the job waits little. */
+static const char *who_waits(const struct rs_scope *job)
 {
-    const struct rs_metric_value cpi = job_metric(summary, "cpi");
-    const bool spins = summary->job.figures[RS_MPI_SHARE].value > much_waiting;
-    if (!isnan(cpi.value))
-        headline(out, "CPI", rs_mark(rs_show_number(cpi.value), cpi),
-                 rs_format("cycles per instruction, lower is better (IPC %s)%s",
-                           rs_show_number(job_metric(summary, "ipc").value).text,
-                           spins ? "; it includes the spinning of ranks that wait in MPI" : ""));
+    const double in_mpi = fmax(job->figures[RS_MPI_SHARE].value, 0);
+    const double in_openmp =
+        fmax(job->figures[RS_OPENMP_SERIAL].value + job->figures[RS_OPENMP_IMBALANCE].value, 0);
+    if (in_mpi + in_openmp <= much_waiting)
+        return NULL;
+    return in_mpi > in_openmp ? "ranks that wait in MPI" : "threads that wait in OpenMP";
+}
+
+static void print_cpi(const struct rs_summary *summary, const struct rs_scope *scope, FILE *out)
+{
+    const struct rs_metric_value cpi = metric_of(summary, scope, "cpi");
+    if (isnan(cpi.value))
+        return;
+    const struct rs_metric_value whole = metric_of(summary, &summary->job, "cpi");
+    const char *waiters = who_waits(&summary->job);
+    char *remark =
+        scope != &summary->job ? rs_format(", while computing; %s with MPI and waiting",
+                                           rs_mark(rs_show_number(whole.value), whole).text)
+        : waiters ? rs_format("; it includes the spinning of %s, which --split sets apart", waiters)
+                  : rs_strdup("");
+    headline(out, "CPI", rs_mark(rs_show_number(cpi.value), cpi),
+             rs_format("cycles per instruction, lower is better (IPC %s)%s",
+                       rs_show_number(metric_of(summary, scope, "ipc").value).text, remark));
+    free(remark);
+}
+
+/* Says whether `scope` has one. */
+static bool print_bottleneck(const struct rs_summary *summary, const struct rs_scope *scope,
+                             FILE *out)
+{
     size_t deepest = RS_NONE;
-    for (size_t next; (next = rs_topdown_bottleneck(summary, &summary->job, deepest)) != RS_NONE;)
+    for (size_t next; (next = rs_topdown_bottleneck(summary, scope, deepest)) != RS_NONE;)
         deepest = next;
-    if (deepest != RS_NONE)
-        headline(out, "Bottleneck",
-                 rs_mark(rs_show_percent(summary->job.metrics[deepest].value),
-                         summary->job.metrics[deepest]),
-                 rs_format("%s%s%s", summary->metrics[deepest].name,
-                           *summary->metrics[deepest].meaning ? ": " : "",
-                           summary->metrics[deepest].meaning));
+    if (deepest == RS_NONE)
+        return false;
+    const struct rs_metric_info *info = &summary->metrics[deepest];
+    headline(out, "Bottleneck",
+             rs_mark(rs_show_percent(scope->metrics[deepest].value), scope->metrics[deepest]),
+             rs_format("%s%s%s%s", info->name, scope != &summary->job ? ", while computing" : "",
+                       *info->meaning ? ": " : "", info->meaning));
+    return true;
+}
+
+/* With --split, of the compute phase, unless the counts could not be split. */
+static void print_core_use(const struct rs_summary *summary, FILE *out)
+{
+    const struct rs_scope *job = &summary->job, *compute = rs_scope_phase(job, RS_PHASE_COMPUTE);
+    print_cpi(summary, compute && !isnan(metric_of(summary, compute, "cpi").value) ? compute : job,
+              out);
+    if (!compute || !print_bottleneck(summary, compute, out))
+        print_bottleneck(summary, job, out);
 }
 
 static void print_energy(const struct rs_study *study, FILE *out)
@@ -242,7 +278,7 @@ static void print_subjects(const struct rs_study *study, FILE *out)
     print_times(summary, out);
     print_mpi(summary, out);
     print_imbalance(summary, out);
-    print_cpi(summary, out);
+    print_core_use(summary, out);
     print_energy(study, out);
     print_memory(summary, out);
     print_placement(summary, &workers, out);

@@ -110,7 +110,7 @@ def test_a_thread_waits_only_in_the_calls_that_it_is_part_of(runtime):
 @in_units
 def test_nested_regions_are_timed_but_give_no_efficiency(runtime):
     found = regions(runtime, "nested")
-    assert sorted((r["calls"], round(r["busy_s"] * 1000 / unit_ms)) for r in found) == [(1, 2), (2, 4)]
+    assert sorted((r["calls"], r["busy_s"]) for r in found) == [(1, units(2)), (2, units(4))]
     assert report()["job"]["metrics"]["parallel_efficiency"] is None
     assert "nested" in reasons(report(), "parallel_efficiency")[0]
 
@@ -161,6 +161,9 @@ def test_a_hybrid_imbalance_gives_the_efficiencies_that_arithmetic_predicts(runt
     # 4 threads for 7 units. The ranks are outside MPI for 5 and 7. Work: 2+1+3 and 2+3+5.
     expected = pytest.approx([16 / 28, 6 / 7, 1, 4 / 28, 4 / 28], abs=0.04)
     assert efficiencies(found["job"]) == expected and efficiencies(found["nodes"][0]) == expected
+    for scope in (found["job"], found["nodes"][0]):
+        (region,) = scope["regions"]
+        assert (region["calls"], region["time_s"], region["busy_s"]) == (2, units(8), units(12))
 
 
 @in_units
