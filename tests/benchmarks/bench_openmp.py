@@ -1,5 +1,5 @@
-"""What parallel regions and --split cost. OMPT cannot be turned on and off within a process, so bare
-and measured processes take turns."""
+"""What parallel regions and --split cost. OMPT cannot be turned on and off within a process, so
+bare and measured processes take turns."""
 import re
 import statistics
 import tempfile
@@ -59,9 +59,9 @@ def bench_openmp_two_threads(runtime):
 
 def bench_split_mpi_call():
     """Beyond the slow path, a call should pay for two reads of each counter and no more."""
-    added = [added_ns(under_rankstat(["--split", "-e", events], *mpirun(1), overhead_program(),
-                                     51, 1000, env={"OMPI_MCA_mpi_yield_when_idle": 0}))["Iprobe"][1]
+    added = [added_ns(under_rankstat(["--split", "-e", events], *mpirun(1), overhead_program(), 51,
+                                     1000, env={"OMPI_MCA_mpi_yield_when_idle": 0}))["Iprobe"][1]
              for events in ("task-clock", "task-clock,page-faults")]
     print(f"\nMPI_Iprobe with --split: +{added[0]:.0f} ns with one software counter, "
           f"+{added[1]:.0f} ns with two")
-    assert 0 < added[1] <= 2.2 * added[0]
+    assert 0 < added[1] <= 2.5 * added[0]

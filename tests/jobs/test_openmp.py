@@ -136,6 +136,11 @@ def test_with_less_debug_information_the_name_is_what_is_left(flag, name):
     assert regions("libgomp", "uneven", flag, ms=1)[0]["name"].startswith(name)
 
 
+def test_the_region_that_libomp_adds_for_teams_says_what_it_is():
+    assert "(the runtime's own, as for teams)" in [
+        region["name"] for region in regions("libomp", "league", ms=1)]
+
+
 def test_the_wrappers_carry_libgomps_own_versions():
     def versions(library):
         rows = [line.split() for line in execute("objdump", "-T", library).stdout.splitlines()]

@@ -112,6 +112,13 @@ static void dies(void)
     }
 }
 
+static void league(void)
+{
+#pragma omp teams num_teams(2) thread_limit(1)
+#pragma omp parallel
+    sleep_ms(unit);
+}
+
 static void touching(void)
 {
     for (int i = 0; i < 3; i++) {
@@ -234,6 +241,7 @@ void run(const char *mode, long ms)
         { "cancelled", cancelled },
         { "recursive", recursive },
         { "dies", dies },
+        { "league", league },
         { "touching", touching },
 #ifdef WITH_MPI
         { "alone", alone },
