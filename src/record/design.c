@@ -4,12 +4,13 @@
 #include <string.h>
 
 #include "record/directory.h"
+#include "record/record.h"
 #include "util/memory.h"
 
 #define DESIGN_FILE "study.json"
 #define SWEEP_FILE "sweep.json"
 
-static const double largest_setting = 1e6;
+static const double largest_setting = 1e6, default_max_runs = 30;
 
 const char *const rs_setting_names[] = { "repeat",        "warmup",     "max_runs", "until_ci",
                                          "until_ci_time", "cooldown_s", "idle_s",   "interval_s" };
@@ -22,6 +23,13 @@ uint32_t rs_design_passes(const struct rs_design *design)
 bool rs_design_has_target(const struct rs_design *design)
 {
     return design->settings[RS_UNTIL_CI] > 0 || design->settings[RS_UNTIL_CI_TIME] > 0;
+}
+
+bool rs_design_may_reach(const struct rs_design *design, uint32_t runs)
+{
+    const double cap = design->settings[RS_MAX_STUDY_RUNS];
+    return rs_design_has_target(design) && runs <= RS_MAX_RUNS &&
+           runs <= (cap > 0 ? cap : default_max_runs);
 }
 
 bool rs_design_is_plain(const struct rs_design *design)

@@ -32,6 +32,8 @@ extern const char *const rs_setting_names[RS_SETTING_COUNT];
 /* How many passes through the plan it asks for at least. */
 uint32_t rs_design_passes(const struct rs_design *design);
 bool rs_design_has_target(const struct rs_design *design);
+/* Whether --until-ci may go on to that many runs. */
+bool rs_design_may_reach(const struct rs_design *design, uint32_t runs);
 bool rs_design_is_plain(const struct rs_design *design);
 /* "NAME=value,NAME=value". The caller frees it. */
 char *rs_design_variant_name(const struct rs_design *design);

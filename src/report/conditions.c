@@ -1,5 +1,6 @@
 #include "report/conditions.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "report/format.h"
@@ -99,7 +100,9 @@ void rs_print_conditions(const struct rs_summary *summary, FILE *out)
         add_cell(&table, "max", pool.max, &pool);
         rs_table_text(&table, "highest on", place);
     }
+    char title[64] = "Conditions";
+    if (summary->run_count > 1)
+        snprintf(title, sizeof title, "Conditions in run %" PRIu32, summary->nodes[0].record->run);
     if (table.row_count > 0)
-        rs_table_print(&table,
-                       summary->runs_used > 1 ? "Conditions in the first run" : "Conditions", out);
+        rs_table_print(&table, title, out);
 }

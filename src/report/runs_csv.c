@@ -92,13 +92,14 @@ static void put_quantities(const struct rs_study *study, size_t run, const struc
     for (size_t i = 0; i < names->count; i++) {
         const struct rs_samples *series = rs_study_series(study, names->items[i]);
         /* A run that is left out of the statistics still shows what it cost. */
-        const double value = i < RS_COST_COUNT ? study->costs[run].of[i].value
-                             : series          ? series->values[run]
-                                               : NAN;
-        put_number(out, value);
+        const struct rs_metric_value cell =
+            i < RS_COST_COUNT ? study->costs[run].of[i]
+            : series          ? (struct rs_metric_value){ series->values[run], series->estimated }
+                              : (struct rs_metric_value){ NAN, NULL };
+        put_number(out, cell.value);
         if (i < RS_COST_COUNT && study->outliers[i][run])
             rs_strings_add(&outliers, names->items[i]);
-        if (series && series->estimated && !isnan(value))
+        if (cell.note && !isnan(cell.value))
             rs_strings_add(&estimates, names->items[i]);
     }
     put_list(out, &outliers);

@@ -7,8 +7,6 @@
 #include "report/table.h"
 #include "util/memory.h"
 
-enum { MOST_RUNS = 100 };
-
 static struct rs_shown show_with_unit(double value, const char *unit)
 {
     static const char *const prefixes[] = { "", "m", "u", "n", "p" };
@@ -122,10 +120,10 @@ static void print_runs(const struct rs_study *study, FILE *out)
 {
     const struct rs_summary *summary = study->summary;
     struct rs_table table = { .key_columns = 2 };
-    for (size_t i = 0; i < summary->warmup_count && i < MOST_RUNS; i++)
+    for (size_t i = 0; i < summary->warmup_count; i++)
         add_run(&table, "warm-up ", &summary->warmups[i], &study->costs[summary->run_count + i],
                 "");
-    for (size_t i = 0; i < summary->run_count && i < MOST_RUNS; i++) {
+    for (size_t i = 0; i < summary->run_count; i++) {
         const bool is_outlier =
             study->outliers[RS_COST_TIME][i] || study->outliers[RS_COST_ENERGY][i];
         add_run(&table, "", &summary->runs[i], &study->costs[i],
@@ -134,8 +132,6 @@ static void print_runs(const struct rs_study *study, FILE *out)
                                        : "");
     }
     rs_table_print(&table, "What each run cost", out);
-    if (summary->run_count > MOST_RUNS)
-        fprintf(out, "  and %zu more, which --format csv shows\n", summary->run_count - MOST_RUNS);
 }
 
 /* What the report's own lists of estimates and of missing values do not cover. */

@@ -130,9 +130,9 @@ json_t *rs_timeline_json(const struct rs_summary *summary, const struct rs_node_
     json_t *ends = json_array();
     for (size_t i = 0; i < timeline->point_count; i++)
         json_array_append_new(ends, rs_json_number((double)timeline->end_ns[i] / 1e9));
-    json_t *object =
-        json_pack("{so so s{} s{}}", "start_s", rs_json_number((double)timeline->start_ns / 1e9),
-                  "end_s", ends, RS_SERIES_COUNTS, "metrics");
+    json_t *object = json_pack("{si so so s{} s{}}", "run", (int)node->record->run, "start_s",
+                               rs_json_number((double)timeline->start_ns / 1e9), "end_s", ends,
+                               RS_SERIES_COUNTS, "metrics");
     for (size_t i = 0; i < timeline->series_count; i++) {
         const struct rs_series *series = &timeline->series[i];
         if (is_dead_domain(node, series))

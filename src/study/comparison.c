@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "reduce/energy_notes.h"
 #include "util/memory.h"
 
 enum { FINAL_WAIT_MS = 1500 };
@@ -111,6 +112,17 @@ static bool has_whole_runs(const struct rs_side *side)
     return true;
 }
 
+/* Energy that a sensor missed must neither win a ranking nor pass a gate. */
+static const char *why_unfit(const struct rs_contrast *contrast)
+{
+    if (contrast->missing)
+        return contrast->missing;
+    return rs_note_has(contrast->series->estimated, RS_DOUBT_INCOMPLETE) ||
+                   rs_note_has(contrast->base->estimated, RS_DOUBT_INCOMPLETE)
+               ? "a side's value is incomplete, and so only a lower bound"
+               : NULL;
+}
+
 struct rs_best rs_comparison_best(const struct rs_comparison *comparison, enum rs_cost cost)
 {
     const struct rs_side *sides = comparison->sides;
@@ -128,7 +140,7 @@ struct rs_best rs_comparison_best(const struct rs_comparison *comparison, enum r
         const struct rs_contrast contrast = rs_contrast_of(&sides[i], &sides[best.side], name);
         if (!has_whole_runs(&sides[i]))
             continue;
-        best.missing = contrast.missing;
+        best.missing = why_unfit(&contrast);
         if (i == best.side || contrast.ratio.verdict == RS_HIGHER)
             continue;
         rs_strings_add(&best.rivals, sides[i].name);
@@ -156,12 +168,12 @@ static char *breach_of(const struct rs_side *side, const struct rs_side *base,
     const struct rs_contrast contrast = rs_contrast_of(side, base, series_name(limit->quantity));
     const char *why = !contrast.series && !contrast.base
                           ? "no such quantity was measured; --format csv shows the names"
-                      : contrast.missing         ? contrast.missing
-                      : contrast.series->lacking ? contrast.series->lacking
-                                                 : contrast.base->lacking;
+                          : why_unfit(&contrast);
+    if (!why)
+        why = contrast.series->lacking ? contrast.series->lacking : contrast.base->lacking;
     if (!why && !(side->study->summary->complete && base->study->summary->complete))
         why = "the results are partial";
-    if (why || !contrast.series || !contrast.base)
+    if (why)
         return rs_format("%s of %s cannot be checked against %s: %s", limit->quantity, side->name,
                          base->name, why);
     const double from = contrast.base->statistics.mean, to = contrast.series->statistics.mean;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "reduce/energy.h"
-#include "reduce/tally.h"
+#include "reduce/energy_notes.h"
 #include "util/memory.h"
 #include "util/name_index.h"
 
@@ -42,16 +42,26 @@ static struct rs_metric_value missing(const char *why)
     return (struct rs_metric_value){ NAN, why };
 }
 
+/* A later step's baseline may have been taken while an earlier step worked. */
+static void keep_earliest_baseline(struct common *common, const struct rs_record *record)
+{
+    size_t count = common->hosts.count;
+    const size_t host = rs_name_index_intern(&common->hosts, record->host);
+    if (host == count)
+        *RS_PUSH(common->baselines, count) = record;
+    else if (record->start_unix_ns < common->baselines[host]->start_unix_ns)
+        common->baselines[host] = record;
+}
+
 static void find_baselines(struct common *common)
 {
     const struct rs_results *results = common->summary->results;
-    size_t count = 0;
     for (const struct rs_stored_run *run = results->runs; run < results->runs + results->run_count;
          run++)
         for (const struct rs_record *record = run->records;
              record < run->records + run->record_count; record++)
-            if (record->idle_ns > 0 && rs_name_index_intern(&common->hosts, record->host) == count)
-                *RS_PUSH(common->baselines, count) = record;
+            if (record->idle_ns > 0)
+                keep_earliest_baseline(common, record);
 }
 
 /* A run may not have counted the flops itself, so all take the job's. */
@@ -77,11 +87,17 @@ static struct rs_metric_value idle_watts(const struct common *common, const char
     const struct rs_record *record = common->baselines[index];
     struct rs_metric_value watts = { 0 };
     for (const struct rs_energy *zone = record->energy;
-         zone < record->energy + record->energy_count; zone++)
-        if (zone->domain == RS_ENERGY_PACKAGE || (with_dram && zone->domain == RS_ENERGY_DRAM))
-            watts.value += zone->idle_microjoules > 0
-                               ? (double)zone->idle_microjoules * 1e3 / (double)record->idle_ns
-                               : NAN;
+         zone < record->energy + record->energy_count; zone++) {
+        if (zone->domain != RS_ENERGY_PACKAGE && !(with_dram && zone->domain == RS_ENERGY_DRAM))
+            continue;
+        watts.value += zone->idle_microjoules > 0
+                           ? (double)zone->idle_microjoules * 1e3 / (double)record->idle_ns
+                           : NAN;
+        /* `incomplete` tells of the run: a baseline that is incomplete is not stored. */
+        for (int doubt = RS_DOUBT_INCOMPLETE + 1; doubt < RS_DOUBT_COUNT; doubt++)
+            if (rs_note_has(zone->caveat, doubt))
+                watts.note = rs_note_with(watts.note, doubt);
+    }
     return watts.value > 0 ? watts : missing("an energy counter gave nothing during the baseline");
 }
 
@@ -107,11 +123,18 @@ static void add_node(const struct common *common, const struct rs_layout *layout
     const struct rs_placed_node *placed = &layout->nodes[node];
     const struct rs_summary *summary = common->summary;
     double seconds = 0, ticks = 0, peak_w = 0;
+    uint64_t start = UINT64_MAX;
+    for (size_t i = 0; i < placed->record_count; i++)
+        start =
+            placed->records[i]->start_unix_ns < start ? placed->records[i]->start_unix_ns : start;
     for (size_t i = 0; i < placed->record_count; i++) {
-        seconds += (double)placed->records[i]->wall_ns * 1e-9;
-        ticks += (double)placed->records[i]->tsc_ticks;
-        peak_w = fmax(peak_w, (double)placed->records[i]->peak_microwatts * 1e-6);
-        note_temperatures(placed->records[i], i == 0, of);
+        const struct rs_record *record = placed->records[i];
+        peak_w = fmax(peak_w, (double)record->peak_microwatts * 1e-6);
+        note_temperatures(record, record->start_unix_ns == start, of);
+        if (rs_span_is_outermost(placed, i)) {
+            seconds += (double)record->wall_ns * 1e-9;
+            ticks += (double)record->tsc_ticks;
+        }
     }
     if (ticks > 0)
         of[RS_COST_TSC] = (struct rs_metric_value){ fmax(of[RS_COST_TSC].value, ticks), NULL };
@@ -125,15 +148,15 @@ static void add_node(const struct common *common, const struct rs_layout *layout
         scope.energy[RS_ENERGY_PACKAGE], with_dram ? scope.energy[RS_ENERGY_DRAM] : missing(NULL));
     const struct rs_metric_value idle = idle_watts(common, placed->records[0]->host, with_dram);
     for (int domain = 0; domain < RS_ENERGY_DOMAIN_COUNT; domain++)
-        rs_value_add(&of[RS_COST_DOMAINS + domain], 1, scope.energy[domain]);
-    rs_value_add(&of[RS_COST_ENERGY], 1, total);
-    rs_value_add(&of[RS_COST_POWER], seconds > 0 ? 1 / seconds : NAN, total);
-    rs_value_add(&of[RS_COST_IDLE_POWER], 1, idle);
-    rs_value_add(&of[RS_COST_ABOVE_IDLE], 1, total);
-    rs_value_add(&of[RS_COST_ABOVE_IDLE], -seconds, idle);
-    rs_value_add(&of[RS_COST_PEAK_POWER], 1,
-                 peak_w > 0 ? (struct rs_metric_value){ peak_w, total.note }
-                            : missing("the run was too short, or was not sampled, for a peak"));
+        rs_energy_add(&of[RS_COST_DOMAINS + domain], 1, scope.energy[domain]);
+    rs_energy_add(&of[RS_COST_ENERGY], 1, total);
+    rs_energy_add(&of[RS_COST_POWER], seconds > 0 ? 1 / seconds : NAN, total);
+    rs_energy_add(&of[RS_COST_IDLE_POWER], 1, idle);
+    rs_energy_add(&of[RS_COST_ABOVE_IDLE], 1, total);
+    rs_energy_add(&of[RS_COST_ABOVE_IDLE], -seconds, idle);
+    rs_energy_add(&of[RS_COST_PEAK_POWER], 1,
+                  peak_w > 0 ? (struct rs_metric_value){ peak_w, total.note }
+                             : missing("the run was too short, or was not sampled, for a peak"));
     rs_scope_free(&scope);
 }
 
@@ -175,7 +198,8 @@ static struct rs_costs costs_of(const struct common *common, const struct rs_run
     of[RS_COST_PER_INSTRUCTION] = energy_per(energy, instructions_of(common->summary, run));
     of[RS_COST_PER_FLOP] = energy_per(energy, common->flops);
     if (layout->node_count > 1 && !isnan(of[RS_COST_PEAK_POWER].value))
-        of[RS_COST_PEAK_POWER].note = "the sum of the nodes' peaks, which need not have coincided";
+        of[RS_COST_PEAK_POWER].note =
+            rs_note_with(of[RS_COST_PEAK_POWER].note, RS_DOUBT_SUMMED_PEAKS);
     for (size_t i = 0; isnan(energy.value) && i < RS_COST_COUNT; i++)
         if (rs_cost_infos[i].from_total)
             of[i] = energy;

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "reduce/energy_notes.h"
+#include "reduce/verdict.h"
 #include "util/memory.h"
 
 static const double notable_trend = 0.01, notable_warming_c = 5;
@@ -35,12 +37,13 @@ static void add_cost(struct rs_study *study, enum rs_cost cost)
     struct rs_samples *series = add_series(study, info->name, info->label, info->unit);
     for (size_t run = 0; run < summary->run_count; run++) {
         const struct rs_metric_value value = study->costs[run].of[cost];
-        const char **note = isnan(value.value) ? &series->lacking : &series->estimated;
         if (!summary->runs[run].used)
             continue;
         series->values[run] = value.value;
-        if (!*note)
-            *note = value.note;
+        if (!isnan(value.value))
+            series->estimated = rs_notes_merge(series->estimated, value.note);
+        else if (!series->lacking)
+            series->lacking = value.note;
     }
     series->statistics = rs_describe(series->values, summary->run_count);
     study->outliers[cost] = rs_alloc(summary->run_count, sizeof(bool));
@@ -264,6 +267,20 @@ void rs_study_free(struct rs_study *study)
     rs_strings_free(&study->findings);
 }
 
+/* A signal between two passes leaves every run whole. Only the unmet target shows the stop. */
+static void mark_if_cut_short(const struct rs_study *study, struct rs_summary *summary)
+{
+    const uint32_t last = summary->runs[summary->run_count - 1].number;
+    char *shortfall = rs_study_shortfall(study);
+    if (summary->complete && shortfall &&
+        rs_design_may_reach(&summary->results->design, last + summary->planned_runs)) {
+        summary->complete = false;
+        rs_warn(summary, rs_strdup("the study stopped short of its --until-ci target and of its "
+                                   "cap on runs; --resume goes on with it"));
+    }
+    free(shortfall);
+}
+
 bool rs_study_open(const char *directory, uint32_t wait_ms, const char *vendor_dir,
                    struct rs_opened_study *opened, struct rs_error *err)
 {
@@ -278,6 +295,7 @@ bool rs_study_open(const char *directory, uint32_t wait_ms, const char *vendor_d
         return false;
     }
     rs_study_make(&opened->summary, &opened->study);
+    mark_if_cut_short(&opened->study, &opened->summary);
     return true;
 }
 
