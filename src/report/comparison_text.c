@@ -138,13 +138,14 @@ static void add_ratio(struct rs_table *table, const struct rs_contrast *contrast
         snprintf(interval.text, sizeof interval.text, "%.3f to %.3f", ratio->low, ratio->high);
     rs_table_row(table);
     rs_table_text(table, "", contrast->base->name);
+    rs_table_number(table, "ratio", value.text);
+    rs_table_number(table, "95% interval", interval.text);
+    rs_table_text(table, "verdict", show_verdict(ratio).text);
+    /* Last, since a wide table is split, and a verdict must stay beside its interval. */
     rs_table_number(table, "baseline",
                     rs_show_amount(contrast->base, contrast->base->statistics.mean).text);
     rs_table_number(table, "this",
                     rs_show_amount(contrast->series, contrast->series->statistics.mean).text);
-    rs_table_number(table, "ratio", value.text);
-    rs_table_number(table, "95% interval", interval.text);
-    rs_table_text(table, "verdict", show_verdict(ratio).text);
 }
 
 static void print_ratios(const struct rs_side *side, const struct rs_side *base, FILE *out)
@@ -173,6 +174,9 @@ void rs_comparison_text(const struct rs_comparison *comparison, FILE *out)
     if (comparison->count > 1)
         fputs(has_single_run ? "\nOne run says nothing about noise: measure with --repeat.\n"
                              : "\nWhere nothing differs, about 1 row in 20 will still seem to.\n",
+              out);
+    if (comparison->sides[0].study->series[RS_COST_ABOVE_IDLE].statistics.count > 1)
+        fputs("The intervals of energy above idle leave out the error of each side's baseline.\n",
               out);
     print_caveats(comparison, SIZE_MAX, out);
     print_estimates(comparison, SIZE_MAX, out);

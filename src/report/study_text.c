@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "reduce/energy_notes.h"
 #include "report/table.h"
 #include "util/memory.h"
 
@@ -143,7 +144,7 @@ static void print_notes(const struct rs_study *study, FILE *out)
         const struct rs_samples *series = &study->series[cost];
         if (series->lacking && series->lacking != energy->lacking)
             rs_print_wrapped(out, 4, "  n/a %s: %s", series->label, series->lacking);
-        else if (series->estimated && series->estimated != energy->estimated)
+        else if (rs_notes_merge(energy->estimated, series->estimated) != energy->estimated)
             rs_print_wrapped(out, 4, "  ~ %s: %s", series->label, series->estimated);
     }
 }

@@ -30,6 +30,15 @@ static struct rs_samples *add_series(struct rs_study *study, const char *name, c
     return series;
 }
 
+/* A baseline is one sample, however many runs it serves. */
+static void keep_distinct(double *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t later = i + 1; !isnan(values[i]) && later < count; later++)
+            if (values[later] == values[i])
+                values[later] = NAN;
+}
+
 static void add_cost(struct rs_study *study, enum rs_cost cost)
 {
     const struct rs_summary *summary = study->summary;
@@ -45,6 +54,8 @@ static void add_cost(struct rs_study *study, enum rs_cost cost)
         else if (!series->lacking)
             series->lacking = value.note;
     }
+    if (cost == RS_COST_IDLE_POWER)
+        keep_distinct(series->values, summary->run_count);
     series->statistics = rs_describe(series->values, summary->run_count);
     study->outliers[cost] = rs_alloc(summary->run_count, sizeof(bool));
 }

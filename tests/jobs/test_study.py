@@ -110,6 +110,8 @@ def test_one_baseline_serves_every_run_and_its_wait_is_no_part_of_the_wall_time(
     assert [run["idle_power_w"] for run in runs] == approx([10, 10])
     assert [run["energy_above_idle_j"] for run in runs] == approx([100 - 40, 100 - 30])
     assert runs[0]["wall_s"] == approx(5)
+    idle = report()["study"]["statistics"]["idle_power_w"]
+    assert (idle["n"], idle["mean"], idle["ci95_low"]) == (1, approx(10), None)
     assert "Above idle ~65.0 J" in " ".join(rankstat("report", "out").stdout.split())
 
 

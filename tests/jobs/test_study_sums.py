@@ -14,7 +14,7 @@ from sysroot import (JOULE, STAND_IN, advance, environment, hwmon, put, put_and_
 
 SECOND = 10**9
 LOST = "incomplete: the counter wrapped or was reset, and its range is unknown"
-SHARED = "the job holds 1 of the 2 cores of socket 0, whose energy includes that of other jobs there"
+SHARED = "the job holds 1 of the 2 cores of socket 0, whose energy includes that of other jobs"
 
 
 def mark(path, caveat):
@@ -36,7 +36,8 @@ def test_the_marks_of_later_runs_reach_the_mean_and_the_csv_tells_which_run_had_
     for run, caveat in enumerate([None, SHARED, LOST], 1):
         mark(record(run), caveat)
     found = report()
-    for note in found["job"]["estimated"]["energy_j.total"], found["study"]["estimated"]["energy_j"]:
+    for note in (found["job"]["estimated"]["energy_j.total"],
+                 found["study"]["estimated"]["energy_j"]):
         assert note.startswith("incomplete") and "other jobs" in note
     assert ["energy_j" in line["estimated"].split() for line in rows("report", "out")] == [
         False, True, True]
