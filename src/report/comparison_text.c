@@ -141,11 +141,12 @@ static void add_ratio(struct rs_table *table, const struct rs_contrast *contrast
     rs_table_number(table, "ratio", value.text);
     rs_table_number(table, "95% interval", interval.text);
     rs_table_text(table, "verdict", show_verdict(ratio).text);
-    /* Last, since a wide table is split, and a verdict must stay beside its interval. */
-    rs_table_number(table, "baseline",
-                    rs_show_amount(contrast->base, contrast->base->statistics.mean).text);
-    rs_table_number(table, "this",
-                    rs_show_amount(contrast->series, contrast->series->statistics.mean).text);
+    /* Last and in one cell, since a wide table is split: a verdict stays beside its interval. */
+    char *means =
+        rs_format("%s -> %s", rs_show_amount(contrast->base, contrast->base->statistics.mean).text,
+                  rs_show_amount(contrast->series, contrast->series->statistics.mean).text);
+    rs_table_text(table, "baseline -> this", means);
+    free(means);
 }
 
 static void print_ratios(const struct rs_side *side, const struct rs_side *base, FILE *out)
