@@ -64,12 +64,12 @@ static void make_absolute(const char *name)
     free(path);
 }
 
-static void copy_variable(const char *from_prefix, const char *to_prefix, const char *name)
+static void copy_variable(const char *from_prefix, const char *to_prefix, const char *name, bool replace)
 {
     char *from = rs_format("%s%s", from_prefix, name), *to = rs_format("%s%s", to_prefix, name);
     const char *value = getenv(from);
     if (value)
-        setenv(to, value, 1);
+        setenv(to, value, replace);
     free(to);
     free(from);
 }
@@ -77,7 +77,7 @@ static void copy_variable(const char *from_prefix, const char *to_prefix, const 
 static void copy_variables(const char *from_prefix, const char *to_prefix)
 {
     for (size_t i = 0; i < RS_COUNT(needed_by_ranks); i++)
-        copy_variable(from_prefix, to_prefix, needed_by_ranks[i]);
+        copy_variable(from_prefix, to_prefix, needed_by_ranks[i], *to_prefix != 0);
     /* Under a name of ours: to its launcher, SLURM_X or OMPI_X may mean something else. */
     char *from = rs_format(*from_prefix ? "%s" SWEPT_NAMES "_" : "%s", from_prefix);
     char *to = rs_format(*to_prefix ? "%s" SWEPT_NAMES "_" : "%s", to_prefix);
@@ -85,7 +85,7 @@ static void copy_variables(const char *from_prefix, const char *to_prefix)
     const char *list = getenv(SWEPT_NAMES);
     rs_strings_split(&swept, list ? list : "", ",");
     for (size_t i = 0; i < swept.count; i++)
-        copy_variable(from, to, swept.items[i]);
+        copy_variable(from, to, swept.items[i], true); /* also what a remote shell has set */
     rs_strings_free(&swept);
     free(to);
     free(from);
