@@ -130,12 +130,24 @@ static bool try_name(const struct namer *namer, const char *text, struct rs_impo
     return name->resolved;
 }
 
-/* The kernel's own names for the memory controller's events. */
-static const char *table_name(const char *body)
+/* The kernel's own names for events that the tables know only by the vendor's. */
+static const char *table_name(const struct namer *namer, const char *body)
 {
-    return !strcmp(body, "cas_count_read")    ? "UNC_M_CAS_COUNT.RD"
-           : !strcmp(body, "cas_count_write") ? "UNC_M_CAS_COUNT.WR"
-                                              : body;
+    static const struct {
+        const char *kernel, *table;
+        bool of_atom;
+    } aliases[] = {
+        { "cas_count_read", "UNC_M_CAS_COUNT.RD", false },
+        { "cas_count_write", "UNC_M_CAS_COUNT.WR", false },
+        { "topdown-retiring", "TOPDOWN_RETIRING.ALL", true },
+        { "topdown-bad-spec", "TOPDOWN_BAD_SPECULATION.ALL", true },
+        { "topdown-fe-bound", "TOPDOWN_FE_BOUND.ALL", true },
+        { "topdown-be-bound", "TOPDOWN_BE_BOUND.ALL", true },
+    };
+    for (size_t i = 0; i < RS_COUNT(aliases); i++)
+        if (strcmp(body, aliases[i].kernel) == 0 && (namer->wants_atom || !aliases[i].of_atom))
+            return aliases[i].table;
+    return body;
 }
 
 static void resolve(const struct namer *namer, const struct spelling *spelling,
@@ -151,7 +163,7 @@ static void resolve(const struct namer *namer, const struct spelling *spelling,
     const bool may_be_bare = !full || own || uncore || !strcmp(spelling->pmu, "software");
     if (other_core || !((full && try_name(namer, full, name)) ||
                         (may_be_bare && !strchr(spelling->body, ',') &&
-                         try_name(namer, table_name(spelling->body), name)))) {
+                         try_name(namer, table_name(namer, spelling->body), name)))) {
         name->identity = rs_strdup(full ? full : spelling->body);
         name->role = other_core ? RS_IMPORT_OTHER_CORE
                      : uncore   ? RS_IMPORT_UNCORE

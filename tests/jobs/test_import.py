@@ -213,3 +213,25 @@ def test_a_users_group_applies_to_imported_counts():
     node = imported([row("4.00", "task-clock", "msec"), row(10, "faults")], "-g", "./mine.txt")
     assert node["metrics"]["faults_per_ms"] == approx(2.5)
     assert node["metrics"]["cpu_time_s"] == approx(0.004)
+
+
+def level_1(node):
+    names = ["frontend_bound", "bad_speculation", "retiring", "backend_bound"]
+    return [node["metrics"][name] for name in names]
+
+
+@pytest.mark.parametrize("smt", ["on", "off"])
+def test_the_kernels_topdown_events_before_ice_lake(smt):
+    counts = {"total-slots": 1000, "slots-issued": 350, "slots-retired": 300, "fetch-bubbles": 200,
+              "recovery-bubbles": 40}
+    node = imported([row(count, f"topdown-{name}", before=["S0-D0-C0", 2])
+                     for name, count in counts.items()], "--cpu", "skylakex", "--smt", smt)
+    assert level_1(node) == pytest.approx([0.2, 0.09, 0.3, 0.41])
+
+
+def test_the_kernels_topdown_events_of_an_e_core():
+    counts = {"cycles": 200, "topdown-fe-bound": 100, "topdown-retiring": 300,
+              "topdown-be-bound": 550}
+    node = imported([row(count, f"cpu_atom/{name}/") for name, count in counts.items()],
+                    "--cpu", "alderlake-e")
+    assert level_1(node) == pytest.approx([0.1, 0.05, 0.3, 0.55])

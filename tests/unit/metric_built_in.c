@@ -10,12 +10,21 @@
 #include "util/install.h"
 #include "util/memory.h"
 
+/* The kernel's scaled TopDown events before Ice Lake, which only imports use. */
+static bool is_only_in_sysfs(const char *event)
+{
+    return rs_starts_with(event, "topdown-") &&
+           (strstr(event, "-slots") || strstr(event, "-bubbles"));
+}
+
 static void assert_events_resolve(const char *cpu, const struct fixture *fixture)
 {
     const struct rs_strings *events = &fixture->set->catalog.events;
     for (size_t i = 0; i < events->count; i++) {
         struct rs_resolution resolution;
         struct rs_error err;
+        if (is_only_in_sysfs(events->items[i]))
+            continue;
         const bool resolved = rs_resolve(fixture->resolver, events->items[i], &resolution, &err);
         if (resolved)
             rs_resolution_free(&resolution);
