@@ -21,27 +21,47 @@ struct start {
     uint64_t serial;
 };
 
-static int holds_openmp_routine(struct dl_phdr_info *object, size_t size, void *routine)
+static bool is_openmp_runtime(const char *path)
 {
     static const char *const runtimes[] = { "/libgomp", "/libomp", "/libiomp", "/libnvomp",
                                             "/libcraymp" };
-    (void)size;
-    bool is_runtime = false;
     for (size_t i = 0; i < sizeof runtimes / sizeof *runtimes; i++)
-        is_runtime = is_runtime || strstr(object->dlpi_name, runtimes[i]);
-    return is_runtime && rs_object_holds(object, *(uintptr_t *)routine);
+        if (strstr(path, runtimes[i]))
+            return true;
+    return false;
 }
 
-static enum rs_role role_of(uintptr_t routine)
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+/* This takes none of the loader's locks, which a fork can leave held for ever in its child. */
+static bool is_openmp_routine(void *routine)
 {
-    if (dl_iterate_phdr(holds_openmp_routine, &routine))
+    struct dl_find_object object;
+    return _dl_find_object(routine, &object) == 0 &&
+           is_openmp_runtime(object.dlfo_link_map->l_name);
+}
+#else
+static int holds_openmp_routine(struct dl_phdr_info *object, size_t size, void *routine)
+{
+    (void)size;
+    return is_openmp_runtime(object->dlpi_name) && rs_object_holds(object, (uintptr_t)routine);
+}
+
+static bool is_openmp_routine(void *routine)
+{
+    return dl_iterate_phdr(holds_openmp_routine, routine) != 0;
+}
+#endif
+
+static enum rs_role role_of(void *routine)
+{
+    if (is_openmp_routine(routine))
         return RS_ROLE_OPENMP;
     const bool by_mpi = rs_row && (rs_row->mpi.current != 0 || rs_row->role == RS_ROLE_MPI);
     return by_mpi ? RS_ROLE_MPI : RS_ROLE_PTHREAD;
 }
 
 /* NULL if the new thread is not to be measured. */
-static struct start *prepare(uintptr_t routine, void *argument)
+static struct start *prepare(void *routine, void *argument)
 {
     rs_process_start(); /* a library's constructor can create threads before the probe's has run */
     if (!rs_threads_enabled())
@@ -83,7 +103,7 @@ RS_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes
 {
     static void *_Atomic next;
     __typeof__(pthread_create) *create = rs_next_function(&next, "pthread_create");
-    struct start *start = prepare((uintptr_t)routine, argument);
+    struct start *start = prepare(__extension__(void *) routine, argument);
     if (!start)
         return create(thread, attributes, routine, argument);
     start->routine.posix = routine;
@@ -98,7 +118,7 @@ RS_EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 {
     static void *_Atomic next;
     __typeof__(thrd_create) *create = rs_next_function(&next, "thrd_create");
-    struct start *start = prepare((uintptr_t)routine, argument);
+    struct start *start = prepare(__extension__(void *) routine, argument);
     if (!start)
         return create(thread, routine, argument);
     start->routine.c11 = routine;
