@@ -1,8 +1,11 @@
 #include "agent/census.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "agent/procfs.h"
@@ -13,18 +16,24 @@
 #define SYS_pidfd_open 434
 #endif
 
+enum { SPARE_DESCRIPTORS = 8 };
+
 void rs_census_start(struct rs_census *census, const struct rs_counting *counting)
 {
+    struct rlimit descriptors = { 0 };
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    const int limit = descriptors.rlim_cur < INT_MAX ? (int)descriptors.rlim_cur : INT_MAX;
     rs_now_ns(); /* the first call is slow, and would part the two readings below */
     *census = (struct rs_census){ .counting = counting,
                                   .start_ns = rs_now_ns(),
-                                  .start_ticks = rs_ticks() };
+                                  .start_ticks = rs_ticks(),
+                                  .fd_ceiling = limit - SPARE_DESCRIPTORS };
 }
 
 void rs_census_free(struct rs_census *census)
 {
     while (census->process_count > 0)
-        rs_census_end(census, census->processes[0], RS_KILLED, 0);
+        rs_census_bury(census, census->processes[0]);
     for (size_t i = 0; i < census->ledger_count; i++) {
         rs_ledger_free(census->ledgers[i]);
         free(census->ledgers[i]);
@@ -97,6 +106,10 @@ static struct rs_thread_record read_thread(const struct rs_census *census,
     struct rs_thread_record thread;
     struct rs_mpi_thread_state mpi;
     rs_watch_read(watch, rs_census_ns_per_tick(census), &thread, &ledger->mpi, &mpi);
+    /* A rank that hangs in one call for an hour has been in MPI for that hour. */
+    thread.mpi_ns += rs_watch_open_call_ns(watch, rs_census_ns_per_tick(census));
+    if (rs_watch_is_overwritten(watch))
+        facts->loss = RS_WHY_OVERWRITTEN;
     if (mpi.started_at)
         facts->mpi_started_at = mpi.started_at;
     if (mpi.finalized_at)
@@ -107,7 +120,11 @@ static struct rs_thread_record read_thread(const struct rs_census *census,
 static void enter_thread(struct rs_ledger *ledger, struct rs_process_facts *facts, uint64_t serial,
                          struct rs_thread_record *thread)
 {
-    facts->cpu_ns += thread->usage.cpu_ns;
+    /* Counters go on into a static program, but miss its threads; a setuid one stops them. */
+    for (size_t i = 0; facts->escaped && i < ledger->column_count; i++)
+        if (!thread->counts[i].missing)
+            thread->counts[i].missing = rs_strdup(RS_WHY_NOT_ENTERED);
+    rs_usage_add(&facts->usage, &thread->usage);
     rs_ledger_add_thread(ledger, facts, serial, thread);
 }
 
@@ -129,14 +146,37 @@ static void retire_watch(const struct rs_census *census, struct rs_process *proc
     enter_thread(process->ledger, &process->facts, serial, &thread);
 }
 
+static void name_program(struct rs_process *process, bool escaped)
+{
+    char *name = rs_process_name(process->pid);
+    free(process->facts.program);
+    process->facts.program = rs_format("%s%s", name, escaped ? " " RS_NOT_MEASURABLE : "");
+    process->facts.escaped = escaped;
+    free(name);
+}
+
 static bool sample_watch(struct rs_process *process, size_t index)
 {
-    return rs_watch_sample(process->watches[index], &process->facts.peak_memory_bytes);
+    if (!rs_watch_sample(process->watches[index], &process->facts.peak_memory_bytes))
+        return false;
+    /* After an exec, until the new image says HELLO. One that the probe is not in never does. */
+    const uint64_t image = rs_watch_image(process->watches[index]);
+    if (image && process->image && image != process->image && !process->facts.escaped)
+        name_program(process, true);
+    return true;
+}
+
+/* For a process that is heard from, and so has the probe in it. */
+static void trust_image(struct rs_process *process)
+{
+    process->image = 0;
+    process->facts.escaped = false;
 }
 
 /* The old image's counters are read now, before the new image starts its own. */
 static void continue_after_exec(const struct rs_census *census, struct rs_process *process)
 {
+    trust_image(process);
     while (process->watch_count > 0) {
         sample_watch(process, 0);
         if (rs_watch_id(process->watches[0]).tid == process->pid && !process->has_earlier_main) {
@@ -146,12 +186,20 @@ static void continue_after_exec(const struct rs_census *census, struct rs_proces
             retire_watch(census, process, 0);
         }
     }
-    free(process->facts.program);
-    process->facts.program = rs_process_name(process->pid);
+    name_program(process, false);
+}
+
+static int open_pidfd(const struct rs_census *census, pid_t pid)
+{
+    const int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (fd < census->fd_ceiling)
+        return fd;
+    close(fd);
+    return -1;
 }
 
 static struct rs_process *new_process(struct rs_census *census, pid_t pid, uint64_t birth,
-                                      enum rs_arrival arrival)
+                                      const struct rs_message *hello)
 {
     /* Loading came before the probe's constructor. The kernel dates the birth only to a clock tick,
      * and the CPU time so far is a second lower bound on the age. */
@@ -163,11 +211,12 @@ static struct rs_process *new_process(struct rs_census *census, pid_t pid, uint6
     struct rs_process *process = rs_alloc(1, sizeof *process);
     *process = (struct rs_process){
         .pid = pid,
-        .pidfd = (int)syscall(SYS_pidfd_open, pid, 0),
+        .pidfd = open_pidfd(census, pid),
         .birth = birth,
+        .earlier_children = hello->children,
         .facts = { .serial = ++census->last_serial,
                    .program = rs_process_name(pid),
-                   .late = arrival == RS_ARRIVAL_LATE,
+                   .late = hello->arrival == RS_ARRIVAL_LATE,
                    .start_ns = age < now ? now - age : now },
     };
     *RS_PUSH(census->processes, census->process_count) = process;
@@ -181,13 +230,14 @@ bool rs_census_hello(struct rs_census *census, pid_t pid, const struct rs_messag
         return false;
     struct rs_process *process = rs_census_find(census, pid);
     if (process && process->birth != birth) {
-        rs_census_end(census, process, RS_KILLED, 0);
+        rs_census_bury(census, process);
         process = NULL;
     }
     if (process)
         continue_after_exec(census, process);
     else
-        process = new_process(census, pid, birth, hello->arrival);
+        process = new_process(census, pid, birth, hello);
+    process->image = rs_process_image(pid);
     join_ledger(census, process, hello);
     return true;
 }
@@ -195,9 +245,14 @@ bool rs_census_hello(struct rs_census *census, pid_t pid, const struct rs_messag
 void rs_census_thread(struct rs_census *census, struct rs_process *process, const int *fds,
                       size_t fd_count)
 {
+    /* Counters for which there is no room are reported as missing. */
+    while (fd_count > 1 && fds[fd_count - 1] >= census->fd_ceiling)
+        close(fds[--fd_count]);
     struct rs_watch *watch = rs_watch_open(census->counting, process->pid, fds, fd_count);
-    if (!watch)
+    if (!watch) {
+        process->facts.loss = RS_WHY_NO_ROOM;
         return;
+    }
     const pid_t tid = rs_watch_id(watch).tid;
     if (tid == process->pid && process->has_earlier_main) {
         rs_watch_continue(watch, &process->earlier_main);
@@ -239,8 +294,8 @@ static void close_account(struct rs_ledger *ledger, struct rs_process_facts *fac
     rs_ledger_add_process(ledger, facts);
 }
 
-void rs_census_end(struct rs_census *census, struct rs_process *process, enum rs_ending ending,
-                   int32_t exit_status)
+static void end_process(struct rs_census *census, struct rs_process *process, enum rs_ending ending,
+                        int32_t exit_status)
 {
     while (process->watch_count > 0) {
         sample_watch(process, 0);
@@ -260,6 +315,39 @@ void rs_census_end(struct rs_census *census, struct rs_process *process, enum rs
     free(process->facts.mpi_library);
     free(process->watches);
     free(process);
+}
+
+void rs_census_exit(struct rs_census *census, struct rs_process *process,
+                    const struct rs_message *goodbye)
+{
+    struct rs_process_facts *facts = &process->facts;
+    /* A process that forbids debugging hides its image just as a setuid one does. */
+    if (facts->escaped)
+        name_program(process, false);
+    trust_image(process);
+    /* After pthread_exit in main, no thread that is still watched may be left to tell this. */
+    struct rs_thread_sample last;
+    if (rs_sample_thread(process->pid, goodbye->tid, &last) &&
+        facts->peak_memory_bytes < last.peak_memory_bytes)
+        facts->peak_memory_bytes = last.peak_memory_bytes;
+    if (goodbye->lost_threads > 0)
+        facts->loss = RS_WHY_NO_ROOM;
+    facts->family = goodbye->children;
+    rs_usage_subtract(&facts->family, &process->earlier_children);
+    if (!facts->late)
+        rs_usage_add(&facts->family, &goodbye->own);
+    end_process(census, process, RS_EXITED, goodbye->exit_status & 0xff);
+}
+
+void rs_census_bury(struct rs_census *census, struct rs_process *process)
+{
+    const int status = rs_process_wait_status(process->pid, process->birth, process->pidfd);
+    if (status < 0)
+        end_process(census, process, RS_KILLED, 0);
+    else if (WIFEXITED(status))
+        end_process(census, process, RS_EXITED, WEXITSTATUS(status));
+    else
+        end_process(census, process, RS_KILLED, 128 + WTERMSIG(status));
 }
 
 uint64_t rs_census_sample(struct rs_census *census, bool all)
@@ -299,7 +387,9 @@ void rs_census_record(const struct rs_census *census, struct rs_record *record)
             if (census->processes[p]->ledger == census->ledgers[i])
                 add_live_process(census, census->processes[p], &ledger);
         /* Scripts and launchers around the ranks are no part of the job's numbers. */
-        if (ledger.principal.serial == 0 || (census->has_ranks && ledger.rank == RS_NO_RANK))
+        const bool is_around_ranks =
+            ledger.rank == RS_NO_RANK && (census->has_ranks || census->saw_launcher);
+        if (ledger.principal.serial == 0 || is_around_ranks)
             rs_ledger_free(&ledger);
         else
             rs_ledger_to_record(&ledger, rs_census_ns_per_tick(census),

@@ -7,6 +7,8 @@ struct rs_process {
     pid_t pid;
     int pidfd; /* readable once it has ended; -1 on a kernel before 5.3 */
     uint64_t birth;
+    uint64_t image;                   /* the one that last said HELLO */
+    struct rs_usage earlier_children; /* from before it was measured */
     struct rs_process_facts facts;
     struct rs_ledger *ledger;
     struct rs_watch **watches;
@@ -23,7 +25,8 @@ struct rs_census {
     struct rs_ledger **ledgers;
     size_t ledger_count;
     size_t live_ranked; /* living processes that are part of a rank */
-    bool has_ranks;
+    bool has_ranks, saw_launcher;
+    int fd_ceiling; /* descriptors from here on are kept for /proc, connections and the record */
 };
 
 void rs_census_start(struct rs_census *census, const struct rs_counting *counting);
@@ -38,9 +41,10 @@ void rs_census_thread(struct rs_census *census, struct rs_process *process, cons
                       size_t fd_count);
 void rs_census_mpi_started(struct rs_census *census, struct rs_process *process,
                            const struct rs_message *message);
-/* Frees `process`. */
-void rs_census_end(struct rs_census *census, struct rs_process *process, enum rs_ending ending,
-                   int32_t exit_status);
+/* Each frees `process`: the first at its EXIT message, the second once it has died without one. */
+void rs_census_exit(struct rs_census *census, struct rs_process *process,
+                    const struct rs_message *goodbye);
+void rs_census_bury(struct rs_census *census, struct rs_process *process);
 
 /* Samples the threads that are due, or all. Gives the time at which the next one is. */
 uint64_t rs_census_sample(struct rs_census *census, bool all);

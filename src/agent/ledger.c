@@ -8,6 +8,23 @@
 /* Past the first, only main and OpenMP threads of the likely principal still get a row. */
 enum { ROWS_FOR_ANY_THREAD = 1024, MAX_ROWS = 2048 };
 
+/* A launcher or a daemon of MPI's own takes less than this. */
+#define NOTABLE_CPU_NS (100 * RS_NS_PER_MS)
+
+static void reduce(uint64_t *amount, uint64_t part)
+{
+    *amount = *amount > part ? *amount - part : 0;
+}
+
+void rs_usage_subtract(struct rs_usage *usage, const struct rs_usage *part)
+{
+    reduce(&usage->cpu_ns, part->cpu_ns);
+    reduce(&usage->minor_faults, part->minor_faults);
+    reduce(&usage->major_faults, part->major_faults);
+    reduce(&usage->voluntary_switches, part->voluntary_switches);
+    reduce(&usage->forced_switches, part->forced_switches);
+}
+
 static void add_to_excess(struct rs_ledger *ledger, const struct rs_thread_record *thread)
 {
     struct rs_thread_record *excess = &ledger->excess;
@@ -32,7 +49,8 @@ static bool outranks_principal(const struct rs_ledger *ledger,
     const struct rs_process_facts *principal = &ledger->principal;
     if (principal->serial == 0 || principal->serial == process->serial)
         return true;
-    return !principal->mpi_library && (process->mpi_library || process->cpu_ns > principal->cpu_ns);
+    return !principal->mpi_library &&
+           (process->mpi_library || process->usage.cpu_ns > principal->usage.cpu_ns);
 }
 
 void rs_ledger_add_thread(struct rs_ledger *ledger, const struct rs_process_facts *process,
@@ -66,6 +84,11 @@ void rs_ledger_add_process(struct rs_ledger *ledger, const struct rs_process_fac
         ledger->end_ns = process->end_ns;
     if (process->peak_memory_bytes > ledger->peak_memory_bytes)
         ledger->peak_memory_bytes = process->peak_memory_bytes;
+    rs_usage_add(&ledger->usage, &process->usage);
+    if (process->loss)
+        ledger->loss = process->loss;
+    if (process->family.cpu_ns > ledger->largest_family.cpu_ns)
+        ledger->largest_family = process->family;
     if (outranks_principal(ledger, process))
         replace_principal(ledger, process);
 }
@@ -146,6 +169,27 @@ static void move_threads(struct rs_ledger *ledger, struct rs_rank_record *rank)
     free(ledger->rows);
 }
 
+/* The kernel tells a process what it and its children used. Some of that is always unseen, as the
+ * clearing up after each exit is, so it takes a known loss or the greater part to get a row. */
+static void add_unseen_work(const struct rs_ledger *ledger, struct rs_rank_record *rank)
+{
+    struct rs_usage unseen = ledger->largest_family;
+    rs_usage_subtract(&unseen, &ledger->usage);
+    if (!ledger->loss && (unseen.cpu_ns < NOTABLE_CPU_NS || unseen.cpu_ns < ledger->usage.cpu_ns))
+        return;
+    struct rs_thread_record *row = RS_PUSH(rank->threads, rank->thread_count);
+    *row = (struct rs_thread_record){
+        .role = RS_ROLE_CHILD,
+        .program = rs_strdup(RS_NOT_MEASURABLE),
+        .wall_ns = rank->wall_ns,
+        .usage = unseen,
+        .migrations = -1,
+        .counts = rs_alloc(ledger->column_count, sizeof *row->counts),
+    };
+    for (size_t i = 0; i < ledger->column_count; i++)
+        row->counts[i].missing = rs_strdup(ledger->loss ? ledger->loss : RS_WHY_NOT_ENTERED);
+}
+
 void rs_ledger_to_record(struct rs_ledger *ledger, double ns_per_tick, struct rs_rank_record *rank)
 {
     const struct rs_process_facts *principal = &ledger->principal;
@@ -172,6 +216,7 @@ void rs_ledger_to_record(struct rs_ledger *ledger, double ns_per_tick, struct rs
         .mpi = ledger->mpi,
     };
     move_threads(ledger, rank);
+    add_unseen_work(ledger, rank);
     *ledger = (struct rs_ledger){ 0 };
 }
 

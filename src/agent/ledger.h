@@ -10,10 +10,15 @@ struct rs_process_facts {
     char *program;
     char *mpi_library; /* NULL unless it called MPI_Init */
     bool late;
-    uint64_t start_ns, end_ns, cpu_ns, peak_memory_bytes;
+    bool escaped;     /* by exec, into a program that the probe is not in */
+    const char *loss; /* why some thread of it is not measured, or NULL */
+    uint64_t start_ns, end_ns, peak_memory_bytes;
+    struct rs_usage usage; /* of its measured threads */
+    struct rs_usage
+        family; /* as it said at its exit: its own and its children's, measured or not */
     uint64_t mpi_started_at, mpi_finalized_at, end_at; /* ticks */
     enum rs_ending ending;
-    int32_t exit_status;
+    int32_t exit_status; /* if RS_KILLED: 128 and the signal, or 0 if that is unknown */
 };
 
 struct rs_ledger_row {
@@ -29,11 +34,22 @@ struct rs_ledger {
     /* The one that called MPI_Init, or else the busiest. Serial 0: none yet. */
     struct rs_process_facts principal;
     uint64_t start_ns, end_ns, peak_memory_bytes;
+    struct rs_usage usage, largest_family;
+    const char *loss;
     struct rs_ledger_row *rows;
     size_t row_count;
     struct rs_thread_record excess;
     struct rs_mpi_profile mpi;
 };
+
+#define RS_WHY_NOT_ENTERED \
+    "it ran in a program that rankstat cannot enter: static, setuid, or without LD_PRELOAD"
+
+#define RS_WHY_NO_ROOM "some threads started with no room under 'ulimit -n' or '-f' to measure them"
+#define RS_WHY_OVERWRITTEN "the program wrote over the memory in which rankstat counts"
+
+/* Takes `part` away, down to 0. */
+void rs_usage_subtract(struct rs_usage *usage, const struct rs_usage *part);
 
 /* Takes over `thread`. */
 void rs_ledger_add_thread(struct rs_ledger *ledger, const struct rs_process_facts *process,

@@ -91,12 +91,21 @@ static bool write_record(struct rs_node *node, bool final, struct rs_error *err)
     return written;
 }
 
+/* A disk is full for all nodes at once, so one voice tells: that of `run`, or else rank 0's. */
+static bool speaks_for_job(const struct rs_node *node)
+{
+    for (size_t i = 0; node->destination.preloaded && i < node->census.ledger_count; i++)
+        if (node->census.ledgers[i]->rank == 0)
+            return true;
+    return false;
+}
+
 static void checkpoint(struct rs_node *node)
 {
     struct rs_error err;
     const bool final = is_final(&node->census);
     /* A disk that is full now may not be at the end, so only the last failure is worth a word. */
-    if (!write_record(node, final, &err) && final && !node->write_failed) {
+    if (!write_record(node, final, &err) && final && !node->write_failed && speaks_for_job(node)) {
         tell_user(node, "%s", err.message);
         node->write_failed = true;
     }

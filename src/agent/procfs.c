@@ -1,9 +1,11 @@
 #include "agent/procfs.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "counters/clock.h"
@@ -19,27 +21,36 @@ enum {
     SYSTEM_TICKS = 15,
     THREADS = 20,
     START_TICKS = 22,
+    END_OF_CODE = 27,
+    START_OF_STACK = 28,
     PROCESSOR = 39,
+    WAIT_STATUS = 52,
 };
 
 struct stat_file {
     bool dead;
-    uint64_t field[PROCESSOR + 1];
+    uint64_t field[WAIT_STATUS + 1];
 };
 
+/* With `tid` 0, that of the whole process. */
 static bool read_stat(pid_t pid, pid_t tid, struct stat_file *stat)
 {
     char text[1024];
-    char *rest = rs_read_text(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid)
-                     ? strrchr(text, ')')
-                     : NULL;
+    const bool found = tid ? rs_read_text(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid)
+                           : rs_read_text(text, sizeof text, "/proc/%d/stat", pid);
+    char *rest = found ? strrchr(text, ')') : NULL;
     if (!rest || strlen(rest) < strlen(") S "))
         return false;
     stat->dead = rest[2] == 'Z' || rest[2] == 'X';
     rest += strlen(") S ");
-    for (int i = STATE + 1; i <= PROCESSOR; i++)
+    for (int i = STATE + 1; i <= WAIT_STATUS; i++)
         stat->field[i] = strtoull(rest, &rest, 10);
     return true;
+}
+
+static uint64_t image_of(const struct stat_file *stat)
+{
+    return stat->field[END_OF_CODE] + stat->field[START_OF_STACK];
 }
 
 static uint64_t ns_per_clock_tick(void)
@@ -78,6 +89,7 @@ bool rs_sample_thread(pid_t pid, pid_t tid, struct rs_thread_sample *sample)
         .cpu = (int32_t)stat.field[PROCESSOR],
         .migrations = -1,
         .peak_memory_bytes = amount_of(text, "\nVmHWM") * 1024,
+        .image = image_of(&stat),
     };
     /* Not every kernel has this file. It also gives CPU time finer than in clock ticks. */
     if (rs_read_text(text, sizeof text, "/proc/%d/task/%d/sched", pid, tid)) {
@@ -98,6 +110,44 @@ bool rs_process_birth(pid_t pid, uint64_t *birth)
         return false;
     *birth = stat.field[START_TICKS];
     return true;
+}
+
+uint64_t rs_process_image(pid_t pid)
+{
+    struct stat_file stat;
+    return read_stat(pid, pid, &stat) ? image_of(&stat) : 0;
+}
+
+static int status_of_zombie(pid_t pid, uint64_t birth)
+{
+    /* To whoever may not look into the process, its status reads as 0. */
+    char *link = rs_format("/proc/%d/exe", pid), target[1];
+    const bool hidden = readlink(link, target, sizeof target) < 0 && errno != ENOENT;
+    free(link);
+    struct stat_file stat;
+    return !hidden && read_stat(pid, 0, &stat) && stat.dead && stat.field[START_TICKS] == birth
+               ? (int)stat.field[WAIT_STATUS]
+               : -1;
+}
+
+/* PIDFD_GET_INFO of Linux 6.15, which most systems' headers lack. */
+static int status_of_reaped(int pidfd)
+{
+    enum { INFO_EXIT = 1 << 3 };
+    struct pidfd_facts {
+        uint64_t mask, cgroup;
+        uint32_t ids[11];
+        int32_t wait_status;
+    } facts = { .mask = INFO_EXIT };
+    return ioctl(pidfd, _IOWR(0xff, 11, struct pidfd_facts), &facts) == 0 && facts.mask & INFO_EXIT
+               ? facts.wait_status
+               : -1;
+}
+
+int rs_process_wait_status(pid_t pid, uint64_t birth, int pidfd)
+{
+    const int status = status_of_zombie(pid, birth);
+    return status >= 0 ? status : status_of_reaped(pidfd);
 }
 
 uint64_t rs_process_age_ns(uint64_t birth)

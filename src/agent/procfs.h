@@ -9,6 +9,7 @@ struct rs_thread_sample {
     int32_t cpu;                /* where it last ran */
     int64_t migrations;         /* -1 if this kernel does not say */
     uint64_t peak_memory_bytes; /* of its process */
+    uint64_t image;             /* changes when its process calls exec; 0 if unknown */
     struct rs_cpu_mask allowed;
 };
 
@@ -17,6 +18,10 @@ bool rs_sample_thread(pid_t pid, pid_t tid, struct rs_thread_sample *sample);
 
 /* In clock ticks since boot; with the pid, it names one process for good. False if it has ended. */
 bool rs_process_birth(pid_t pid, uint64_t *birth);
+/* As in rs_thread_sample. */
+uint64_t rs_process_image(pid_t pid);
+/* The status that its parent gets from wait, or -1 if the kernel no longer says. */
+int rs_process_wait_status(pid_t pid, uint64_t birth, int pidfd);
 /* How long ago, at least, a process with this `birth` began. */
 uint64_t rs_process_age_ns(uint64_t birth);
 void rs_process_command(pid_t pid, struct rs_strings *command);

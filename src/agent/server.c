@@ -40,20 +40,18 @@ struct packet {
     struct rs_passed passed;
 };
 
-/* False once there is no more for now. */
-static bool accept_batch(struct server *server)
+/* False if there is none for now. */
+static bool accept_one(struct server *server)
 {
-    for (int i = 0; i < MAX_BATCH; i++) {
-        const int fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-        struct ucred peer;
-        socklen_t size = sizeof peer;
-        if (fd < 0)
-            return false;
-        if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid())
-            *RS_PUSH(server->waiting, server->waiting_count) = (struct connection){ fd, peer.pid };
-        else
-            close(fd);
-    }
+    const int fd = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    if (fd < 0)
+        return false;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid())
+        *RS_PUSH(server->waiting, server->waiting_count) = (struct connection){ fd, peer.pid };
+    else
+        close(fd);
     return true;
 }
 
@@ -88,10 +86,10 @@ static void welcome(struct rs_node *node, struct connection from, const struct r
 }
 
 static void see_off(struct rs_node *node, struct connection from, struct rs_process *process,
-                    int32_t exit_status)
+                    const struct rs_message *goodbye)
 {
     node->notice[0] = '\0';
-    rs_census_end(&node->census, process, RS_EXITED, exit_status & 0xff);
+    rs_census_exit(&node->census, process, goodbye);
     rs_node_follow_census(node);
     send(from.fd, node->notice, strlen(node->notice), MSG_NOSIGNAL);
 }
@@ -122,14 +120,14 @@ static void handle(struct rs_node *node, struct connection from, const struct pa
         rs_census_mpi_started(&node->census, process, message);
         rs_node_follow_census(node);
     } else if (process && message->kind == RS_MESSAGE_EXIT) {
-        see_off(node, from, process, message->exit_status);
+        see_off(node, from, process, message);
+    } else if (message->kind == RS_MESSAGE_LAUNCHER) {
+        node->census.saw_launcher = true;
     }
 }
 
-/* True if more connections may be queued. */
-static bool handle_batch(struct server *server)
+static void handle_waiting(struct server *server)
 {
-    const bool more = accept_batch(server);
     size_t kept = 0;
     for (size_t i = 0; i < server->waiting_count; i++) {
         const struct connection from = server->waiting[i];
@@ -145,6 +143,16 @@ static bool handle_batch(struct server *server)
         }
     }
     server->waiting_count = kept;
+}
+
+/* True if more connections may be queued. Taken all at once, they could use up the descriptors. */
+static bool handle_batch(struct server *server)
+{
+    bool more = true;
+    for (int i = 0; more && i < MAX_BATCH; i++) {
+        more = accept_one(server);
+        handle_waiting(server);
+    }
     return more;
 }
 
@@ -190,7 +198,7 @@ static void bury(struct server *server, pid_t pid)
         continue;
     struct rs_process *process = rs_census_find(&server->node.census, pid);
     if (process && has_died(process)) {
-        rs_census_end(&server->node.census, process, RS_KILLED, 0);
+        rs_census_bury(&server->node.census, process);
         rs_node_follow_census(&server->node);
     }
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,6 +12,7 @@
 #include "agent/activity_harvest.h"
 #include "agent/procfs.h"
 #include "counters/clock.h"
+#include "mpi_call_names.h"
 #include "record/cpu_list.h"
 #include "util/memory.h"
 
@@ -23,7 +25,7 @@ struct rs_watch {
     int *fds;
     pid_t pid;
     struct rs_watch_id id;
-    uint64_t start_ns, seen_ns;
+    uint64_t start_ns, seen_ns, image;
     bool sampled, vanished;
     int64_t first_migrations;
     int32_t last_cpu;
@@ -141,9 +143,31 @@ uint64_t rs_watch_due_ns(const struct rs_watch *watch)
     return watch->seen_ns + rs_clamp_ns(gap, SHORTEST_GAP_NS, LONGEST_GAP_NS);
 }
 
+/* A stray write of the application's can land in a row. What is left of it is then not believed. */
+bool rs_watch_is_overwritten(const struct rs_watch *watch)
+{
+    const uint64_t beyond_belief = UINT64_C(1) << 60;
+    const struct rs_thread_row *row = watch->row;
+    if (row->tid != watch->id.tid || row->serial != watch->id.serial || row->ended > 1 ||
+        row->mpi.used > 1 || row->mpi.current >= RS_MPI_MAX_CALLS)
+        return true;
+    for (size_t i = 0; row->mpi.used && i < RS_MPI_MAX_CALLS; i++)
+        if (row->mpi.calls[i].calls >= beyond_belief)
+            return true;
+    return false;
+}
+
+static const struct rs_thread_row *believed_row(const struct rs_watch *watch)
+{
+    static struct rs_thread_row blank;
+    for (size_t i = 0; i < RS_MAX_PAPI_EVENTS; i++)
+        blank.papi[i].error = RS_PAPI_UNREAD;
+    return rs_watch_is_overwritten(watch) ? &blank : watch->row;
+}
+
 bool rs_watch_said_goodbye(const struct rs_watch *watch)
 {
-    return watch->row->ended != 0;
+    return watch->row->ended == 1;
 }
 
 static void advance(struct rs_watch *watch, const struct rs_usage *usage, int32_t cpu,
@@ -163,7 +187,7 @@ static void advance(struct rs_watch *watch, const struct rs_usage *usage, int32_
 
 bool rs_watch_sample(struct rs_watch *watch, uint64_t *peak_memory)
 {
-    const struct rs_thread_row *row = watch->row;
+    const struct rs_thread_row *row = believed_row(watch);
     const uint64_t now = rs_now_ns();
     struct rs_thread_sample sample;
     const bool alive = !row->ended && rs_sample_thread(watch->pid, watch->id.tid, &sample);
@@ -183,9 +207,25 @@ bool rs_watch_sample(struct rs_watch *watch, uint64_t *peak_memory)
     if (sample.migrations >= 0)
         watch->so_far.migrations = sample.migrations - watch->first_migrations;
     watch->sampled = true;
+    watch->image = sample.image;
     if (*peak_memory < sample.peak_memory_bytes)
         *peak_memory = sample.peak_memory_bytes;
     return true;
+}
+
+uint64_t rs_watch_image(const struct rs_watch *watch)
+{
+    return watch->image;
+}
+
+uint64_t rs_watch_open_call_ns(const struct rs_watch *watch, double ns_per_tick)
+{
+    const struct rs_thread_row *row = believed_row(watch);
+    if (row->ended || row->mpi.current <= RS_MPI_LAST_LIFECYCLE_CALL)
+        return 0;
+    const uint64_t since = row->mpi.entered_at, now = rs_ticks();
+    const double ns = since < now ? (double)(now - since) * ns_per_tick : 0;
+    return (uint64_t)fmin(ns, (double)(watch->seen_ns - watch->start_ns));
 }
 
 void rs_watch_read(const struct rs_watch *watch, double ns_per_tick,
@@ -193,9 +233,10 @@ void rs_watch_read(const struct rs_watch *watch, double ns_per_tick,
                    struct rs_mpi_thread_state *mpi)
 {
     const struct rs_thread_record *so_far = &watch->so_far;
+    const struct rs_thread_row *row = believed_row(watch);
     const size_t columns = watch->counting->column_count;
     *mpi = (struct rs_mpi_thread_state){ 0 };
-    rs_mpi_harvest(&watch->row->mpi, ns_per_tick, profile, mpi);
+    rs_mpi_harvest(&row->mpi, ns_per_tick, profile, mpi);
     *thread = (struct rs_thread_record){
         .role = watch->id.role,
         .wall_ns = so_far->wall_ns + watch->seen_ns - watch->start_ns,
@@ -205,15 +246,15 @@ void rs_watch_read(const struct rs_watch *watch, double ns_per_tick,
         .inside = rs_strdup(mpi->inside),
         .allowed = rs_cpu_list_format(&watch->allowed),
         .migrations = so_far->migrations,
-        .activity = rs_activity_harvest(watch->counting, &watch->row->activity, watch->fds,
-                                        watch->id.role, ns_per_tick),
+        .activity = rs_activity_harvest(watch->counting, &row->activity, watch->fds, watch->id.role,
+                                        ns_per_tick),
         .counts = rs_alloc(columns, sizeof *thread->counts),
     };
     for (size_t i = 0; i < so_far->visit_count; i++)
         *RS_PUSH(thread->visits, thread->visit_count) = so_far->visits[i];
     for (size_t i = 0; i < columns; i++)
         rs_count_add(&thread->counts[i], &so_far->counts[i]);
-    rs_counting_read(watch->counting, watch->fds, watch->row, thread->counts);
+    rs_counting_read(watch->counting, watch->fds, row, thread->counts);
     /* A thread's counter is enabled for just the time that the thread runs. */
     for (size_t i = 0; thread->usage_stale && i < columns; i++)
         if (thread->usage.cpu_ns < thread->counts[i].reading.enabled_ns)

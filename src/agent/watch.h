@@ -27,9 +27,14 @@ struct rs_watch_id rs_watch_id(const struct rs_watch *watch);
 void rs_watch_counters(const struct rs_watch *watch, struct rs_passed *counters);
 /* When rs_watch_sample should next be called: often at first, then ever more rarely. */
 uint64_t rs_watch_due_ns(const struct rs_watch *watch);
+bool rs_watch_is_overwritten(const struct rs_watch *watch);
 bool rs_watch_said_goodbye(const struct rs_watch *watch);
 /* False once the thread has ended. Raises *peak_memory to its process's. */
 bool rs_watch_sample(struct rs_watch *watch, uint64_t *peak_memory);
+/* As in rs_thread_sample, when it was last seen. */
+uint64_t rs_watch_image(const struct rs_watch *watch);
+/* The time so far in the MPI call that it is inside, unless that starts or ends MPI. */
+uint64_t rs_watch_open_call_ns(const struct rs_watch *watch, double ns_per_tick);
 
 /* The thread so far. The caller owns `thread`; its MPI calls are added to `profile`. */
 void rs_watch_read(const struct rs_watch *watch, double ns_per_tick,

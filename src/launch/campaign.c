@@ -58,7 +58,10 @@ static bool learn_plan(const struct rs_run_setup *setup, int exit_status,
     if (rs_layout_planned_runs(&layout) > progress->planned)
         progress->planned = rs_layout_planned_runs(&layout);
     rs_layout_free(&layout);
-    const bool recorded = stored.record_count > 0;
+    /* A final record with no ranks is that of a script whose launcher's ranks went unseen. */
+    bool recorded = false;
+    for (size_t i = 0; i < stored.record_count; i++)
+        recorded = recorded || stored.records[i].rank_count > 0 || !stored.records[i].final;
     rs_stored_run_free(&stored);
     if (recorded)
         return true;

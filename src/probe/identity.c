@@ -26,24 +26,29 @@ static int32_t number(const char *name)
     return *text && !*end && value >= 0 && value < INT32_MAX ? (int32_t)value : RS_NO_RANK;
 }
 
-static bool is_launcher(const char *program)
+/* Up to the first dot, as in mpirun.openmpi. */
+static bool is_named(const char *name)
+{
+    const char *program = program_invocation_short_name;
+    return strcspn(program, ".") == strlen(name) && strncmp(program, name, strlen(name)) == 0;
+}
+
+bool rs_is_launcher(void)
 {
     static const char *const names[] = {
         "mpirun", "mpiexec", "orterun",    "orted",           "prterun",
         "prte",   "prted",   "prun",       "hydra_pmi_proxy", "hydra_bstrap_proxy",
-        "srun",   "salloc",  "slurmstepd", "rankstat",
+        "srun",   "salloc",  "slurmstepd",
     };
-    const size_t length = strcspn(program, "."); /* as in mpirun.openmpi */
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (strlen(names[i]) == length && strncmp(program, names[i], length) == 0)
+        if (is_named(names[i]))
             return true;
     return false;
 }
 
 bool rs_probe_is_wanted(void)
 {
-    return strstr(variable("LD_PRELOAD"), "librankstat.so") &&
-           !is_launcher(program_invocation_short_name);
+    return strstr(variable("LD_PRELOAD"), "librankstat.so") && !is_named("rankstat");
 }
 
 static size_t read_proc(long pid, const char *file, char *text, size_t size)
@@ -56,6 +61,15 @@ static size_t read_proc(long pid, const char *file, char *text, size_t size)
         close(fd);
     text[length > 0 ? length : 0] = '\0';
     return length > 0 ? (size_t)length : 0;
+}
+
+bool rs_launcher_has_work(void)
+{
+    char text[1024];
+    const char *end = text + read_proc(getpid(), "cmdline", text, sizeof text);
+    const char *first = text + strlen(text) + 1;
+    /* All but a lone option, such as --version. */
+    return first < end && (*first != '-' || first + strlen(first) + 1 < end);
 }
 
 /* Hydra gives ranks no job id, but all its proxies name the same port of mpiexec. */

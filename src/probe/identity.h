@@ -8,8 +8,11 @@ struct rs_identity {
     char launch[RS_LAUNCH_SIZE];
 };
 
-/* False if the library is merely linked, or the process is a launcher or rankstat itself. */
+/* False if the library is merely linked, or the process is rankstat itself. */
 bool rs_probe_is_wanted(void);
+bool rs_is_launcher(void);
+/* False if its arguments cannot be a command to launch. */
+bool rs_launcher_has_work(void);
 void rs_identify(struct rs_identity *identity);
 /* Makes a process that calls MPI_Init with no launcher rank 0, and its children part of it. */
 void rs_identify_singleton(struct rs_identity *identity);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -66,6 +67,7 @@ static void attach(enum rs_arrival arrival)
     struct rs_message hello = message_of(RS_MESSAGE_HELLO);
     int cancel_state;
     hello.arrival = arrival;
+    hello.children = rs_usage_of(RUSAGE_CHILDREN);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int code = rs_link_hello(&hello, &welcome);
     if (code == 0)
@@ -106,6 +108,10 @@ static void at_exit(int status, void *unused)
     struct rs_message goodbye = message_of(RS_MESSAGE_EXIT);
     char notice[RS_NOTICE_SIZE];
     goodbye.exit_status = status & 0xff;
+    goodbye.tid = (int32_t)syscall(SYS_gettid);
+    goodbye.lost_threads = rs_threads_lost();
+    goodbye.own = rs_usage_of(RUSAGE_SELF);
+    goodbye.children = rs_usage_of(RUSAGE_CHILDREN);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
     rs_threads_at_exit();
     rs_link_goodbye(&goodbye, notice);
@@ -129,6 +135,15 @@ RS_EXPORT void _Exit(int status)
     _exit(status);
 }
 
+/* Lets the agent of a script tell ranks that it could not see from a job that has none. */
+static void announce_launcher(void)
+{
+    if (!getenv(RS_ENV_RUN) || !rs_launcher_has_work())
+        return;
+    rs_link_locate("");
+    rs_link_send(&(struct rs_message){ .kind = RS_MESSAGE_LAUNCHER }, NULL);
+}
+
 __attribute__((constructor)) void rs_process_start(void)
 {
     static atomic_flag started = ATOMIC_FLAG_INIT;
@@ -136,7 +151,9 @@ __attribute__((constructor)) void rs_process_start(void)
         return;
     const int error = errno;
     rs_next_function(&next_exit, "_exit"); /* now, since a signal handler may be the caller */
-    if (rs_probe_is_wanted()) {
+    if (rs_probe_is_wanted() && rs_is_launcher()) {
+        announce_launcher();
+    } else if (rs_probe_is_wanted()) {
         /* Registered before the loader's own handler, it runs after every library's destructor. */
         on_exit(at_exit, NULL);
         pthread_atfork(rs_threads_before_fork, rs_threads_in_parent, in_fork_child);

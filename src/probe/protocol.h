@@ -29,6 +29,9 @@ enum {
 /* Set by `run`: the Slurm step that it runs in itself. */
 #define RS_ENV_OUTER_STEP "RANKSTAT_OUTER_STEP"
 
+/* Ends the program's name in a record, where the probe could not follow the work. */
+#define RS_NOT_MEASURABLE "(not measurable)"
+
 /* FNV-1a, for names that several processes must each work out alone. */
 #define RS_HASH_START UINT64_C(0xcbf29ce484222325)
 static inline uint64_t rs_hash(uint64_t hash, const char *text)
@@ -44,9 +47,9 @@ enum rs_message_kind {
     RS_MESSAGE_THREAD,    /* carries the thread's row, then the counters that opened */
     RS_MESSAGE_BORROW,    /* a thread asks for its counters back, to read them itself */
     RS_MESSAGE_MPI_STARTED,
-    RS_MESSAGE_EXIT,   /* the agent hangs up once it has all that it needs of the process */
-    RS_MESSAGE_SETTLE, /* from Slurm's epilog: the agent hangs up once it has recorded every death
-                        */
+    RS_MESSAGE_EXIT,     /* the agent hangs up once it has all that it needs of the process */
+    RS_MESSAGE_SETTLE,   /* from Slurm's epilog: it hangs up once every death is recorded */
+    RS_MESSAGE_LAUNCHER, /* from mpirun or its like: there should be ranks */
 };
 
 enum rs_arrival {
@@ -55,14 +58,22 @@ enum rs_arrival {
     RS_ARRIVAL_LATE, /* at MPI_Init, having run unmeasured until then */
 };
 
+/* What the kernel accounts to every thread, with or without a PMU. */
+struct rs_usage {
+    uint64_t cpu_ns, minor_faults, major_faults, voluntary_switches, forced_switches;
+};
+
 struct rs_message {
     uint32_t protocol, kind;
     int32_t rank, world_size;    /* from the launcher's variables, later from MPI */
     char launch[RS_LAUNCH_SIZE]; /* the same for all ranks of one mpirun or srun; may be empty */
     uint32_t arrival;            /* HELLO */
     char library[96];            /* MPI_STARTED: which MPI */
-    int32_t tid;                 /* BORROW */
+    int32_t tid;                 /* BORROW, EXIT: the sender */
     int32_t exit_status;         /* EXIT */
+    uint32_t lost_threads;       /* EXIT: how many could not be measured */
+    struct rs_usage own;         /* EXIT: of all threads, measured or not */
+    struct rs_usage children;    /* HELLO, EXIT: of those that it has waited for */
 };
 
 struct rs_welcome {
@@ -82,11 +93,6 @@ enum rs_role {
     RS_ROLE_CHILD,  /* set by the agent: in another process of the rank, such as a wrapper script */
     RS_ROLE_EXCESS, /* set by the agent: the sum of the threads past its limit */
     RS_ROLE_COUNT,
-};
-
-/* What the kernel accounts to every thread, with or without a PMU. */
-struct rs_usage {
-    uint64_t cpu_ns, minor_faults, major_faults, voluntary_switches, forced_switches;
 };
 
 struct rs_cpu_mask {

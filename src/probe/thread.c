@@ -22,6 +22,7 @@ RS_THREAD_LOCAL struct rs_thread_row *rs_row;
 
 static const struct rs_welcome *_Atomic plan; /* NULL while nothing is measured */
 static _Atomic uint64_t next_serial;
+static _Atomic uint32_t lost_count;
 static pthread_key_t end_key;
 static bool have_end_key;
 /* One thread at a time holds new descriptors, so that many cannot use up the application's. */
@@ -60,11 +61,19 @@ static pid_t own_tid(void)
     return (pid_t)syscall(SYS_gettid);
 }
 
+/* Sizing a row past the limit would raise SIGXFSZ, and the application may lower it at any time. */
+static bool may_size_row(void)
+{
+    struct rlimit file_size;
+    return getrlimit(RLIMIT_FSIZE, &file_size) != 0 ||
+           file_size.rlim_cur >= sizeof(struct rs_thread_row);
+}
+
 /* Sealed, so that the agent can map it without fear of SIGBUS. */
 static struct rs_thread_row *make_row(int *fd)
 {
     void *row = MAP_FAILED;
-    *fd = memfd_create("rankstat", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    *fd = may_size_row() ? memfd_create("rankstat", MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
     if (*fd >= 0 && ftruncate(*fd, sizeof(struct rs_thread_row)) == 0 &&
         fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0)
         row = mmap(NULL, sizeof(struct rs_thread_row), PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
@@ -81,6 +90,7 @@ static struct rs_thread_row *hand_over(const struct rs_welcome *welcome, pid_t t
     int counters[RS_MAX_THREAD_COUNTERS];
     struct rs_passed passed = { .count = 1 };
     struct rs_thread_row *row = welcome ? make_row(&passed.fds[0]) : NULL;
+    lost_count += !row;
     if (!row)
         return NULL;
     row->tid = tid;
@@ -104,6 +114,7 @@ static struct rs_thread_row *hand_over(const struct rs_welcome *welcome, pid_t t
     }
     struct rs_message message = { .kind = RS_MESSAGE_THREAD };
     const int code = rs_link_send(&message, &passed);
+    lost_count += code != 0;
     if (code == EAGAIN || code == ETOOMANYREFS)
         plan = NULL; /* the agent is stuck: no further thread waits for it */
     if (code == 0 && own)
@@ -165,17 +176,28 @@ bool rs_thread_borrow_counters(struct rs_thread_row *row)
     return complete;
 }
 
-static void write_last_usage(struct rs_thread_row *row)
+static uint64_t ns_of(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * RS_NS_PER_S + (uint64_t)time.tv_usec * 1000;
+}
+
+struct rs_usage rs_usage_of(int who)
 {
     struct rusage usage = { 0 };
-    getrusage(RUSAGE_THREAD, &usage);
-    row->usage = (struct rs_usage){
-        .cpu_ns = rs_clock_ns(CLOCK_THREAD_CPUTIME_ID),
+    getrusage(who, &usage);
+    return (struct rs_usage){
+        .cpu_ns = ns_of(usage.ru_utime) + ns_of(usage.ru_stime),
         .minor_faults = (uint64_t)usage.ru_minflt,
         .major_faults = (uint64_t)usage.ru_majflt,
         .voluntary_switches = (uint64_t)usage.ru_nvcsw,
         .forced_switches = (uint64_t)usage.ru_nivcsw,
     };
+}
+
+static void write_last_usage(struct rs_thread_row *row)
+{
+    row->usage = rs_usage_of(RUSAGE_THREAD);
+    row->usage.cpu_ns = rs_clock_ns(CLOCK_THREAD_CPUTIME_ID); /* exact, where that lags by a tick */
     sched_getaffinity(0, sizeof row->allowed, (cpu_set_t *)&row->allowed);
     row->end_cpu = sched_getcpu();
     row->end_ns = rs_now_ns();
@@ -202,10 +224,8 @@ static void end_thread(void *row)
 
 int rs_threads_enable(const struct rs_welcome *welcome)
 {
-    struct rlimit file_size;
-    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 &&
-        file_size.rlim_cur < sizeof(struct rs_thread_row))
-        return EFBIG; /* sizing a row would raise SIGXFSZ */
+    if (!may_size_row())
+        return EFBIG;
     const int code = have_end_key ? 0 : pthread_key_create(&end_key, end_thread);
     have_end_key = code == 0;
     plan = have_end_key ? welcome : NULL;
@@ -215,6 +235,11 @@ int rs_threads_enable(const struct rs_welcome *welcome)
 bool rs_threads_enabled(void)
 {
     return plan != NULL;
+}
+
+uint32_t rs_threads_lost(void)
+{
+    return lost_count;
 }
 
 uint64_t rs_thread_serial(void)
@@ -281,6 +306,7 @@ void rs_threads_in_child(void)
         rs_account_close(rs_row);
     rs_row = NULL; /* it is the parent's, and still shared with it */
     next_serial = 0;
+    lost_count = 0;
     if (have_end_key)
         pthread_setspecific(end_key, NULL);
     rs_papi_forget();

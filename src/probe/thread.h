@@ -7,6 +7,11 @@
 int rs_threads_enable(const struct rs_welcome *welcome);
 bool rs_threads_enabled(void);
 
+/* How many threads of this process could not be measured. */
+uint32_t rs_threads_lost(void);
+/* `who` is as for getrusage. */
+struct rs_usage rs_usage_of(int who);
+
 /* The next thread's place in the order of creation. */
 uint64_t rs_thread_serial(void);
 /* Starts measuring the calling thread, until it ends. */

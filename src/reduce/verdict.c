@@ -61,6 +61,22 @@ static char *fate_of(const struct rs_rank_record *rank, bool status_is_the_jobs)
     return NULL;
 }
 
+/* NULL unless the probe lost sight of much of the rank's work. The caller frees it. */
+static char *blind_spot_of(const struct rs_placed_rank *placed)
+{
+    const struct rs_rank_record *rank = placed->data;
+    if (strstr(rank->program, RS_NOT_MEASURABLE))
+        return rs_format("ran %s, which is static, setuid or without LD_PRELOAD", rank->program);
+    for (const struct rs_thread_record *row = rank->threads;
+         row < rank->threads + rank->thread_count; row++) {
+        if (!row->program || strcmp(row->program, RS_NOT_MEASURABLE) != 0)
+            continue;
+        const char *why = placed->record->thread_counters.count > 0 ? row->counts[0].missing : NULL;
+        return rs_format("some work was not measurable%s%s", why ? ": " : "", why ? why : "");
+    }
+    return NULL;
+}
+
 static void examine_ranks(const struct rs_layout *layout, struct findings *findings)
 {
     size_t absent = 0;
@@ -76,6 +92,8 @@ static void examine_ranks(const struct rs_layout *layout, struct findings *findi
                                        rank->data->ending != RS_STILL_RUNNING &&
                                        rank->data->thread_count > 0;
         char *fate = judged_by_outcome ? NULL : fate_of(rank->data, !layout->run->has_outcome);
+        if (!fate)
+            fate = blind_spot_of(rank);
         if (fate)
             note_rank(findings, rank->step, rank->rank, fate);
         free(fate);
@@ -185,6 +203,21 @@ static struct rs_run_summary describe_run(const struct rs_layout *layout, bool w
                                     .instructions = NAN };
 }
 
+/* Only an import has numbers without ranks. */
+static bool has_numbers(const struct rs_layout *layout, const struct rs_summary *summary)
+{
+    return summary->results->manifest.origin == RS_FROM_IMPORT ? layout->node_count > 0
+                                                               : layout->rank_count > 0;
+}
+
+static const char *why_empty(const struct rs_layout *layout)
+{
+    if (layout->node_count == 0)
+        return "no node left a record";
+    return all_final(layout) ? "no rank was seen: a static or setuid program cannot be measured"
+                             : "no node has written a checkpoint of its ranks";
+}
+
 static struct rs_run_summary examine_run(const struct rs_layout *layout, struct rs_summary *summary)
 {
     const struct rs_stored_run *run = layout->run;
@@ -196,10 +229,15 @@ static struct rs_run_summary examine_run(const struct rs_layout *layout, struct 
                 rs_format("%sthe command exited with status %d", name, run->outcome.exit_status));
     for (size_t i = 0; i < run->damaged.count; i++)
         rs_warn(summary, rs_strdup(run->damaged.items[i]));
-    if (layout->node_count == 0)
-        rs_warn(summary, rs_format("%sno node left a record", name));
+    if (!has_numbers(layout, summary))
+        rs_warn(summary, rs_format("%s%s", name, why_empty(layout)));
     warn_of_ranks(layout, name, summary);
-    if (summary->warnings.count == warnings_before && !all_final(layout))
+    if (run->has_outcome && !all_final(layout))
+        rs_warn(summary,
+                rs_format("%sthe command has ended, but not every record is final: it left "
+                          "a process running, an agent was killed or the disk was full",
+                          name));
+    else if (summary->warnings.count == warnings_before && !all_final(layout))
         rs_warn(summary,
                 rs_format("%ssome processes were still running at the last checkpoint", name));
     free(name);
@@ -210,7 +248,7 @@ static void choose_runs(const struct rs_layout *layouts, struct rs_summary *summ
 {
     size_t model = RS_NONE;
     for (size_t i = summary->run_count; i-- > 0;)
-        if (layouts[i].node_count > 0 &&
+        if (has_numbers(&layouts[i], summary) &&
             (model == RS_NONE || summary->runs[i].whole || !summary->runs[model].whole))
             model = i;
     for (size_t i = 0; model != RS_NONE && i < summary->run_count; i++) {
@@ -223,7 +261,7 @@ static void choose_runs(const struct rs_layout *layouts, struct rs_summary *summ
             rs_warn(summary,
                     rs_format("run %" PRIu32 " is left out: beside run %" PRIu32 " it has %s",
                               run->number, summary->runs[model].number, difference));
-        else if (!run->used && layouts[i].node_count > 0)
+        else if (!run->used && has_numbers(&layouts[i], summary))
             rs_warn(summary,
                     rs_format("run %" PRIu32 " is left out, since it is not whole", run->number));
     }
