@@ -29,13 +29,16 @@ def test_arguments_input_output_and_status_are_the_commands_own():
 
 def test_the_default_run_is_useful_without_counters():
     done = rankstat("run", "-o", "out", "--", *mpirun(2), steps("openmpi"),
-                    "0:sleep=200", "1:sleep=800", "1:touch=25600", "barrier")
+                    "0:sleep=200", "0:create=slept", "1:await=slept", "1:sleep=800",
+                    "1:touch=25600", "barrier")
     found = report()
     job, (early, late) = found["job"]["metrics"], [rank["metrics"] for rank in found["ranks"]]
-    # Rank 0 waits out the difference between the sleeps. A busy machine only makes it longer.
-    assert early["mpi_time_s"] > 0.5 > late["mpi_time_s"]
-    assert 0.55 < early["mpi_share"] < 0.9
-    assert 0.27 < job["imbalance"] < 0.45 and 0.27 < job["mpi_share"] < 0.5
+    # Rank 0 waits out rank 1's sleep. A busy machine only makes each time longer.
+    inside = [rank["mpi_time_s"] for rank in (early, late)]
+    outside = [rank["mpi_time_s"] * (1 / rank["mpi_share"] - 1) for rank in (early, late)]
+    assert inside[0] > 0.4 and 0.19 < outside[0] < outside[1] and outside[1] > 0.79
+    assert job["imbalance"] == pytest.approx(1 - sum(outside) / 2 / outside[1], abs=0.01)
+    assert job["mpi_share"] == pytest.approx(sum(inside) / sum(inside + outside), abs=0.01)
     extra_memory = late["peak_memory_bytes"] - early["peak_memory_bytes"]
     assert extra_memory == pytest.approx(25600 * os.sysconf("SC_PAGESIZE"), rel=0.05)
     assert job["wall_s"] == found["runs"][0]["wall_s"] >= late["wall_s"] > 0.8
@@ -129,7 +132,7 @@ def test_the_probe_needs_nothing_but_libc():
     lines = execute("readelf", "-d", PROBE).stdout.splitlines()
     needed = {line.split("[")[1].split(".")[0] for line in lines if "(NEEDED)" in line}
     assert {name for name in needed if not name.startswith("ld-")} <= {"libc", "libdl",
-                                                                      "libpthread"}
+                                                                       "libpthread"}
 
 
 def test_merely_linked_the_probe_is_inert(tmp_path):

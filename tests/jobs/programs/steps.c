@@ -6,6 +6,9 @@
  *   threads=N    N threads, one after another, that touch 10 pages each
  *   fork=PAGES   a child that touches them
  *   close=FD     every descriptor from FD on
+ *   await=FILE   until it exists
+ *   stall        a call of MPI_Sendrecv that never ends; rank 0's `meet` waits until all are in it
+ *   abort=STATUS MPI_Abort        crash  a segmentation fault
  *   system=TEXT  exec (the remaining steps run in a new image)  create=FILE */
 #include <pthread.h>
 #include <sched.h>
@@ -74,6 +77,35 @@ static void pin(long cpu)
         abort();
 }
 
+static void await(const char *file)
+{
+    while (access(file, F_OK) != 0)
+        sleep_ms(5);
+}
+
+static void crash(void)
+{
+    *(volatile char *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
+}
+
+#ifdef WITH_MPI
+static void stall(void)
+{
+    char out = 0, in;
+    MPI_Sendrecv(&out, 1, MPI_CHAR, 0, 0, &in, 1, MPI_CHAR, 0, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+}
+
+static void meet(void)
+{
+    int size;
+    char in;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    for (int rank = 1; rank < size; rank++)
+        MPI_Recv(&in, 1, MPI_CHAR, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+#endif
+
 static bool is(const char *step, const char *name)
 {
     return strcspn(step, "=") == strlen(name) && strncmp(step, name, strlen(name)) == 0;
@@ -107,7 +139,17 @@ static void take(const char *step)
         raise((int)value);
     else if (is(step, "create"))
         fclose(fopen(text, "w"));
+    else if (is(step, "await"))
+        await(text);
+    else if (is(step, "crash"))
+        crash();
 #ifdef WITH_MPI
+    else if (is(step, "stall"))
+        stall();
+    else if (is(step, "meet"))
+        meet();
+    else if (is(step, "abort"))
+        MPI_Abort(MPI_COMM_WORLD, (int)value);
     else if (is(step, "barrier"))
         MPI_Barrier(MPI_COMM_WORLD);
 #endif

@@ -1,0 +1,282 @@
+"""A job behaves as it does without rankstat, and nothing is left of rankstat afterwards."""
+import os
+import platform
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from live import (NOBODY, RUN, agents, as_nobody, marked, processes, public_folder, started, until,
+                  until_report)
+from support import (BUILD, RANKSTAT, SOURCE, execute, measure, mpirun, preloaded, program,
+                     rankstat, reasons, report, steps, tool)
+
+FAULTS = ["-e", "page-faults"]
+AS_A_RANK = {"PMI_RANK": 0, "PMI_SIZE": 1}
+
+
+def conduct(*flags):
+    return program("jobs/programs/conduct.c", *flags)
+
+
+def outcome(*command, **how):
+    done = execute(*command, status=None, **how)
+    return done.returncode, done.stdout, done.stderr
+
+
+def check_same_every_way(*command, env=None, **how):
+    """Alone, under `run`, preloaded and asleep, and preloaded as a rank."""
+    env = env or {}
+    alone = outcome(*command, env=env, **how)
+    assert outcome(*RUN, *command, env=env, **how) == alone
+    assert outcome(*command, env={**env, **preloaded(OUTPUT="asleep")}, **how) == alone
+    assert outcome(*command, env={**env, **preloaded(OUTPUT="awake"), **AS_A_RANK}, **how) == alone
+    assert report("out")["ranks"] and report("awake")["ranks"] and not Path("asleep").exists()
+    return alone
+
+
+def test_errno_signals_affinity_children_and_descriptors_are_untouched():
+    def unusual_start():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+        os.close(0)
+    status, output, _ = check_same_every_way(conduct(), "state", preexec_fn=unusual_start)
+    assert status == 0 and output.count("SigBlk") == 3
+
+
+def test_a_comma_decimal_locale_stays_the_applications_and_out_of_the_results():
+    Path("comma").write_text('LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\n'
+                             "END LC_NUMERIC\n")
+    execute(tool("localedef", "libc-bin"), "-c", "-i", "./comma", "./xx_XX", status=None)
+    if not Path("xx_XX/LC_NUMERIC").exists():
+        pytest.skip("localedef needs the package locales")
+    env = {"LOCPATH": Path.cwd(), "LC_NUMERIC": "xx_XX", "LC_ALL": "", "LANG": "C"}
+    assert "1,5 in xx_XX" in check_same_every_way(conduct(), "state", env=env)[1]
+    for form in ["text", "json"]:
+        assert (rankstat("report", "out", "--format", form, env=env).stdout
+                == rankstat("report", "out", "--format", form).stdout)
+
+
+PYTHON = """
+import multiprocessing, subprocess, sys, threading
+threading.Thread(target=print, args=[sys.stdin.read()]).start()
+[thread.join() for thread in threading.enumerate()[1:]]
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(pool.map(abs, [-1, -2]), subprocess.run(["false"]).returncode)
+sys.exit(4)"""
+SHELL = 'read -r a; (echo "$a") | cat; yes | head -1; echo $(exit 3) $? >&2; true & wait; exit 4'
+
+
+@pytest.mark.parametrize("command, status", [
+    (["sh", "-c", SHELL], 4), (["bash", "-c", SHELL], 4), ([sys.executable, "-c", PYTHON], 4),
+    (["make", "-sBj2"], 0), (["ssh", "-V"], 0)], ids=["sh", "bash", "python", "make-cc", "ssh"])
+def test_programs_that_know_nothing_of_mpi(command, status):
+    tool(command[0], "openssh-client")
+    Path("a.c").write_text("int main(void) { return 0; }\n")
+    Path("Makefile").write_text("all: a\n\t./a && echo built\n")
+    assert check_same_every_way(*command, input="typed\n", env={"MAKEFLAGS": ""})[0] == status
+
+
+@pytest.mark.parametrize("events", ["page-faults", "page-faults,task-clock,cpu-clock"])
+def test_32_threads_under_ulimit_64_leave_the_application_every_descriptor(events):
+    execute("sh", "-c", 'ulimit -n 64; exec "$@"', "sh", RANKSTAT, "run", "-e", events, "-o", "out",
+            "--", conduct(), "crowd")
+    found = report()
+    assert found["status"] == "complete" and len(found["ranks"][0]["threads"]) == 33
+    if events == "page-faults" and found["job"]["counts"]["cycles"] is None:
+        assert found["job"]["counts"]["page-faults"] > 0
+    else:
+        assert all(thread["counts"]["cpu-clock"] or "ulimit -n" in reasons(found, "cpu-clock")[0]
+                   for thread in found["ranks"][0]["threads"] if "cpu-clock" in events)
+
+
+def test_thousands_of_short_threads_at_once_are_all_counted():
+    found = measure(conduct(), "churn", options=FAULTS)
+    (rank,) = found["ranks"]
+    assert sum(thread.get("members", 1) for thread in rank["threads"]) == 1 + 8 + 8 * 400
+    assert found["status"] == "complete" and rank["counts"]["page-faults"] >= 8 * 400 * 10
+
+
+def test_fork_vfork_and_exec_from_threads():
+    found = measure(conduct(), "forks")
+    threads = found["ranks"][0]["threads"]
+    programs = [thread.get("program", found["ranks"][0]["program"]) for thread in threads]
+    assert found["status"] == "complete" and programs.count("false") == 4 * 8
+
+
+def test_the_child_of_a_fork_starts_threads_though_the_loader_was_locked():
+    if tuple(map(int, platform.libc_ver()[1].split("."))) < (2, 35):
+        pytest.skip("before glibc 2.35 the probe needs the loader's lock")
+    assert measure(conduct(), "fork-under-lock")["status"] == "complete"
+
+
+def test_exec_from_a_thread_counts_both_images_once():
+    found = measure(conduct(), "exec-from-thread", options=FAULTS)
+    assert found["status"] == "complete" and 23000 <= found["job"]["counts"]["page-faults"] < 23500
+
+
+def test_pthread_exit_in_main():
+    found = measure(conduct(), "main-leaves", options=FAULTS)
+    (rank,) = found["ranks"]
+    assert found["status"] == "complete" and rank["threads"][1]["counts"]["page-faults"] >= 20000
+    assert rank["metrics"]["peak_memory_bytes"] >= 20000 * os.sysconf("SC_PAGESIZE")
+
+
+def test_a_daemon_holds_up_no_pipe_and_is_measured_to_its_end():
+    execute(conduct(), "daemon", env=marked({**preloaded(OUTPUT="out", EVENTS="page-faults"),
+                                             **AS_A_RANK}))
+    Path("go").touch()
+    until(lambda: not processes())
+    found = report()
+    assert found["status"] == "complete" and found["job"]["counts"]["page-faults"] >= 20000
+
+
+def test_an_application_that_uses_papi_and_hwloc_itself():
+    flags = execute("pkg-config", "--cflags", "--libs", "papi", "hwloc").stdout.split()
+    own_tools = program("jobs/programs/own_tools.c", *flags)
+    done = rankstat("run", "-e", "page-faults,papi:perf::PAGE-FAULTS", "-o", "out", "--", own_tools)
+    assert done.stdout == execute(own_tools).stdout and "50 hundred" in done.stdout
+    found = report()
+    assert found["job"]["counts"]["page-faults"] >= 5000
+    assert "uses PAPI itself" in reasons(found, "papi:perf::PAGE-FAULTS")[0]
+
+
+def without_aslr(sanitized):
+    """Older sanitizers cannot start under the wider randomisation of newer kernels."""
+    words = [tool("setarch", "util-linux"), "-R", sanitized]
+    if execute(*words, "touch", status=None).returncode:
+        pytest.skip("this sanitizer does not run here")
+    return words
+
+
+def test_an_application_built_with_address_sanitizer():
+    *setarch, sanitized = without_aslr(conduct("-fsanitize=address"))
+    done = execute(*setarch, *RUN, sanitized, "crowd")
+    assert done.stderr == "" and len(report()["ranks"][0]["threads"]) >= 33
+
+
+def test_the_probes_threads_are_clean_under_thread_sanitizer():
+    """With no suppression. The shell starts the agent, as the sanitizer takes clone for fork."""
+    *setarch, sanitized = without_aslr(conduct("-fsanitize=thread"))
+    Path("no_mpi.c").write_text("void rs_mpi_observe_boundaries(const void *observer) {}\n")
+    core = ["probe/*.c", "probe/activity/account.c", "counters/[apu]*.c"]
+    sources = [path for pattern in core for path in SOURCE.glob(f"src/{pattern}")]
+    flags = execute("pkg-config", "--cflags", "papi").stdout.split()
+    execute("cc", "-fsanitize=thread", "-g", "-shared", "-fPIC", "-D_GNU_SOURCE", *flags,
+            '-DRS_LIB_TO_BIN="."', f"-I{SOURCE}/src", f"-I{BUILD}/src", *sources, "no_mpi.c",
+            "-o", "librankstat.so")
+    script = f'for each in crowd churn forks; do LD_PRELOAD=./librankstat.so {sanitized} $each' \
+             ' || exit; done'
+    done = execute(*setarch, RANKSTAT, "run", "-q", *FAULTS, "-o", "out", "--", "sh", "-c", script)
+    assert done.stderr == ""
+    assert sum(thread.get("members", 1) for thread in report()["ranks"][0]["threads"]) > 8 * 400
+
+
+def socket_names(pid):
+    inodes = {os.readlink(fd).removeprefix("socket:[").removesuffix("]")
+              for fd in Path(f"/proc/{pid}/fd").iterdir() if fd.name == "3"}
+    rows = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
+    return [row[7] for row in rows if len(row) > 7 and row[6] in inodes]
+
+
+@pytest.mark.parametrize("last_step", ["exit=0", "raise=9"])
+def test_no_process_socket_or_file_is_left_behind(last_step):
+    with started(*RUN, steps(), "threads=2", "create=started", "await=go", last_step) as job:
+        until(Path("started").exists)
+        (agent,) = agents()
+        (name,) = socket_names(agent)
+        shared = [line for pid in processes() for line in open(f"/proc/{pid}/maps")
+                  if line.split()[1].endswith("s") and "gconv" not in line]
+        assert shared and all("/memfd:rankstat" in line for line in shared)
+        Path("go").touch()
+        job.wait(120)
+        until(lambda: not processes())
+    until(lambda: name not in Path("/proc/net/unix").read_text())
+    assert name.startswith("@") and not list(Path("out").rglob(".*"))
+
+
+def test_records_keep_nothing_of_the_environment():
+    measure(*mpirun(1), steps("openmpi"), env={"TOKEN": "n0t-f0r-the-rec0rd"})
+    stored = [path.read_text() for path in Path("out").rglob("*.json")]
+    assert len(stored) == 3 and not any("n0t-f0r" in text or "TOKEN" in text for text in stored)
+
+
+def test_two_jobs_of_one_user_with_one_directory_never_mix():
+    def job(name, other, barriers):
+        return started(*mpirun(2, "mpich"), steps("mpich"), f"create={name}", f"await={other}",
+                       *["barrier"] * barriers, env=preloaded(OUTPUT="out"))
+    with job("a", "b", 1) as first, job("b", "a", 2) as second:
+        assert (first.wait(120), second.wait(120)) == (0, 0)
+    assert sorted([rank["mpi"]["MPI_Barrier"]["calls"] for rank in report(directory)["ranks"]]
+                  for directory in ["out", "out.1"]) == [[1, 1], [2, 2]]
+
+
+# Once the agent has dealt with a later connection, it has either kept the first or dropped it.
+VISITOR = """
+import os, socket, sys
+os.seteuid(int(sys.argv[2]))
+visit = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+visit.connect(sys.argv[1].replace("@", "\\0"))
+os.seteuid(0)
+later = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+later.connect(sys.argv[1].replace("@", "\\0"))
+later.send(b"no message")
+later.recv(1)
+visit.setblocking(False)
+try:
+    print("hung up" if visit.recv(1) == b"" else "answered")
+except BlockingIOError:
+    print("listened")"""
+
+
+def test_two_users_never_mix_and_an_agent_hears_only_its_own():
+    user = as_nobody()
+    with public_folder(steps()) as (_, probe):
+        env = {**AS_A_RANK, "RANKSTAT_OUTPUT": "out", "RANKSTAT_EVENTS": "page-faults"}
+        job = ["env", f"LD_PRELOAD={probe}", "./steps"]
+        with started(*job, "touch=3000", "create=started", "await=go", env=env) as first:
+            until(Path("started").exists)
+            (name,) = socket_names(*agents())
+            assert [execute(sys.executable, "-c", VISITOR, name, uid).stdout
+                    for uid in [0, NOBODY]] == ["listened\n", "hung up\n"]
+            Path("theirs").mkdir()
+            os.chown("theirs", NOBODY, NOBODY)
+            execute(*user, *job[:2], "../steps", "touch=9000", env=env, cwd="theirs")
+            Path("go").touch()
+            assert first.wait(120) == 0
+        mine, theirs = (until_report(bool, path)["job"] for path in ["out", "theirs/out"])
+    assert 3000 <= mine["metrics"]["page_faults"] < 4000
+    assert 9000 <= theirs["metrics"]["page_faults"] < 10000
+
+
+def test_64_oversubscribed_ranks_are_exact():
+    found = measure(*mpirun(64), "--bind-to", "none", steps("openmpi"), "barrier", "barrier",
+                    "threads=2", "63:touch=20000", options=FAULTS, timeout=600)
+    assert found["status"] == "complete"
+    assert [rank["rank"] for rank in found["ranks"]] == list(range(64))
+    for rank in found["ranks"]:
+        own = [thread["counts"]["page-faults"] for thread in rank["threads"]
+               if thread["role"] == "pthread"]
+        assert rank["mpi"]["MPI_Barrier"]["calls"] == 2
+        assert len(own) == 2 and all(10 <= count <= 20 for count in own)
+        assert (rank["counts"]["page-faults"] >= 20000) == (rank["rank"] == 63)
+    assert found["job"]["counts"]["page-faults"] == sum(
+        rank["counts"]["page-faults"] for rank in found["ranks"])
+
+
+def test_the_parts_of_an_mpmd_job_are_one_step():
+    found = measure(*mpirun(1), steps("openmpi"), "barrier", ":", "-np", 2, "env", "--",
+                    steps("openmpi"), "barrier")
+    assert [(rank["step"], rank["rank"], rank["program"]) for rank in found["ranks"]] == [
+        (0, rank, "steps") for rank in range(3)]
+
+
+def test_where_perf_event_open_is_denied_the_job_runs_and_times_are_kept():
+    done = execute(program("jobs/programs/deny_perf.c"), RANKSTAT, "run", *FAULTS, "-o", "out",
+                   "--", steps(), "burn=100")
+    found = report()
+    assert found["status"] == "complete" and found["job"]["metrics"]["cpu_time_s"] >= 0.1
+    assert found["job"]["counts"]["page-faults"] is None
+    assert done.stderr.count("perf_event_paranoid") == 1
