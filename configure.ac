@@ -43,7 +43,9 @@ AS_IF([test -n "$missing_to_build"],
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 WARNINGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wvla"
-WARNINGS="$WARNINGS -Wformat=2 -Wno-format-truncation -Wundef -Wpointer-arith"
+WARNINGS="$WARNINGS -Wformat=2 -Wundef -Wpointer-arith"
+# Texts of a fixed size are cut on purpose. Only GCC knows the first of these, and clang the second.
+WARNINGS="$WARNINGS -Wno-format-truncation -Wno-unknown-warning-option"
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 AC_SUBST([WARNINGS])
 

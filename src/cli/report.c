@@ -23,7 +23,6 @@ static const char help[] =
 
 enum format { TEXT = RS_COMPARE_TEXT, JSON = RS_COMPARE_JSON, CSV = RS_COMPARE_CSV };
 enum { OPTION_ALL = 256, OPTION_VENDOR_DIR };
-enum { FINAL_WAIT_MS = 1500 };
 
 struct options {
     char *directory;
@@ -84,7 +83,10 @@ static int report_main(int argc, char **argv)
                                                         .output = options.output,
                                                         .vendor_dir = options.vendor_dir,
                                                         .format = options.format });
-    if (!rs_study_open(options.directory, FINAL_WAIT_MS, options.vendor_dir, &opened, &err))
+    const struct rs_study_reading how = { RS_REPORT_WAIT_MS, options.vendor_dir,
+                                          options.format == JSON || options.all ? SIZE_MAX
+                                                                                : RS_TEXT_ROWS };
+    if (!rs_study_open(options.directory, &how, &opened, &err))
         return rs_cli_fail(&err);
     const bool written = write_report(&opened.summary, &options, &err);
     rs_study_close(&opened);

@@ -119,7 +119,7 @@ static bool check_request(const struct rs_request_options *what, struct rs_error
 static bool print_overview(const char *directory, struct rs_error *err)
 {
     struct rs_opened_study opened;
-    if (!rs_study_open(directory, 0, NULL, &opened, err))
+    if (!rs_study_open(directory, &(struct rs_study_reading){ 0 }, &opened, err))
         return false;
     fputc('\n', stderr);
     rs_report_overview(&opened.summary, stderr);

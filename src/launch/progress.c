@@ -7,8 +7,6 @@
 #include "study/study.h"
 #include "util/memory.h"
 
-enum { DEFAULT_MAX_RUNS = 30 };
-
 void rs_progress_start(struct rs_progress *progress, const struct rs_variant *variant)
 {
     *progress = (struct rs_progress){ .variant = variant,
@@ -52,7 +50,7 @@ bool rs_progress_resume(struct rs_progress *progress, struct rs_error *err)
     struct rs_error nothing_yet;
     if (!rs_results_load(progress->variant->workspace.absolute, 0, &results, err))
         return false;
-    if (rs_summarize(&results, &summary, &nothing_yet)) {
+    if (rs_summarize(&results, 0, &summary, &nothing_yet)) {
         take_stock(progress, &summary);
         rs_summary_free(&summary);
     }
@@ -77,10 +75,8 @@ double rs_progress_seconds_left(const struct rs_progress *progress, uint32_t run
 
 bool rs_progress_may_grow(const struct rs_progress *progress)
 {
-    const struct rs_design *design = &progress->variant->design;
-    const double cap = design->settings[RS_MAX_STUDY_RUNS];
-    return rs_design_has_target(design) && rs_progress_last_run(progress) + progress->planned <=
-                                               fmin(cap > 0 ? cap : DEFAULT_MAX_RUNS, RS_MAX_RUNS);
+    return rs_design_may_reach(&progress->variant->design,
+                               rs_progress_last_run(progress) + progress->planned);
 }
 
 bool rs_progress_check_target(const struct rs_progress *progress, bool *is_met,
@@ -88,7 +84,8 @@ bool rs_progress_check_target(const struct rs_progress *progress, bool *is_met,
 {
     const char *name = progress->variant->name;
     struct rs_opened_study opened;
-    if (!rs_study_open(progress->variant->workspace.absolute, 0, NULL, &opened, err))
+    if (!rs_study_open(progress->variant->workspace.absolute, &(struct rs_study_reading){ 0 },
+                       &opened, err))
         return false;
     char *shortfall = rs_study_shortfall(&opened.study);
     *is_met = !shortfall;

@@ -24,17 +24,26 @@ const struct rs_scope *rs_scope_phase(const struct rs_scope *scope, enum rs_phas
     return NULL;
 }
 
-void rs_scope_free(struct rs_scope *scope)
+void rs_scope_free_parts(struct rs_scope *scope)
 {
     for (size_t i = 0; i < scope->part_count; i++) {
         rs_scope_free(&scope->parts[i].scope);
         free(scope->parts[i].threads);
     }
     free(scope->parts);
+    scope->parts = NULL;
+    scope->part_count = 0;
+}
+
+void rs_scope_free(struct rs_scope *scope)
+{
+    rs_scope_free_parts(scope);
     free(scope->counts);
     free(scope->metrics);
     free(scope->coverage);
     free(scope->energy);
+    scope->counts = scope->metrics = scope->energy = NULL;
+    scope->coverage = NULL;
 }
 
 void rs_rank_summary_free(struct rs_rank_summary *rank)

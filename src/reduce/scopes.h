@@ -110,6 +110,8 @@ double rs_rank_work_s(const struct rs_rank_summary *rank);
 /* NULL without --split. */
 const struct rs_scope *rs_scope_phase(const struct rs_scope *scope, enum rs_phase phase);
 
+void rs_scope_free_parts(struct rs_scope *scope);
+/* Leaves the figures. */
 void rs_scope_free(struct rs_scope *scope);
 void rs_rank_summary_free(struct rs_rank_summary *rank);
 void rs_node_summary_free(struct rs_node_summary *node);

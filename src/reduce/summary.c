@@ -74,6 +74,20 @@ static double compare_runs(struct rs_summary *summary, const struct rs_job_sums 
     return wall.sum / wall.count;
 }
 
+static void drop_detail(struct rs_summary *summary, size_t index,
+                        const struct rs_placed_node *placed)
+{
+    const struct rs_node_summary *node = &summary->nodes[index];
+    for (size_t i = 0; i < node->core_count; i++)
+        rs_scope_free(&node->cores[i].scope);
+    for (size_t i = 0; i < placed->rank_count; i++) {
+        struct rs_rank_summary *rank = &summary->ranks[placed->ranks[i]];
+        rs_scope_free_parts(&rank->scope);
+        for (size_t t = 0; t < rank->thread_count; t++)
+            rs_scope_free(&rank->threads[t].scope);
+    }
+}
+
 static void reduce_job(const struct rs_layout *runs, struct rs_summary *summary)
 {
     struct rs_job_sums job = { .totals = rs_alloc(summary->events.count, sizeof *job.totals),
@@ -86,8 +100,11 @@ static void reduce_job(const struct rs_layout *runs, struct rs_summary *summary)
     summary->step_count = runs[0].step_count;
     summary->nodes = rs_alloc(summary->node_count, sizeof *summary->nodes);
     summary->ranks = rs_alloc(summary->rank_count, sizeof *summary->ranks);
-    for (size_t node = 0; node < summary->node_count; node++)
+    for (size_t node = 0; node < summary->node_count; node++) {
         rs_reduce_node(runs, node, summary, &job);
+        if (node >= summary->detailed_nodes)
+            drop_detail(summary, node, &runs[0].nodes[node]);
+    }
     for (size_t i = 0; i < summary->rank_count; i++)
         rs_mpi_profile_add(&summary->mpi, &summary->ranks[i].mpi);
 
@@ -159,9 +176,10 @@ static void make_layouts(struct rs_results *results, struct rs_summary *summary)
         rs_layout_make(&results->warmups[i], layouts++);
 }
 
-bool rs_summarize(struct rs_results *results, struct rs_summary *out, struct rs_error *err)
+bool rs_summarize(struct rs_results *results, size_t detailed_nodes, struct rs_summary *out,
+                  struct rs_error *err)
 {
-    struct rs_summary summary = { .results = results };
+    struct rs_summary summary = { .results = results, .detailed_nodes = detailed_nodes };
     struct rs_layout *used = rs_alloc(results->run_count, sizeof *used);
     make_layouts(results, &summary);
     rs_judge_runs(summary.layouts, &summary);
@@ -197,6 +215,7 @@ static void free_reduced(struct rs_summary *summary)
 struct rs_scope rs_summary_of_runs(const struct rs_summary *summary, size_t first, size_t count)
 {
     struct rs_summary part = *summary;
+    part.detailed_nodes = 0;
     part.mpi = (struct rs_mpi_profile){ 0 };
     part.warnings = (struct rs_strings){ 0 };
     part.run_count = part.runs_used = count;

@@ -39,7 +39,7 @@ struct rs_summary {
     struct rs_scope job;
     struct rs_mpi_profile mpi; /* of all ranks, summed over `runs_used` */
     struct rs_node_summary *nodes;
-    size_t node_count;
+    size_t node_count, detailed_nodes;
     struct rs_rank_summary *ranks; /* by step, then rank */
     size_t rank_count, step_count;
 
@@ -51,8 +51,11 @@ struct rs_summary {
     struct rs_kinds *kinds;    /* own the metrics' texts */
 };
 
-/* The summary borrows `results`, in which it joins what several agents saw of one rank. */
-bool rs_summarize(struct rs_results *results, struct rs_summary *out, struct rs_error *err);
+/* The summary borrows `results`, in which it joins what several agents saw of one rank.
+ * Past the first `detailed_nodes`, threads and cores keep only their figures, and ranks no regions.
+ */
+bool rs_summarize(struct rs_results *results, size_t detailed_nodes, struct rs_summary *out,
+                  struct rs_error *err);
 void rs_summary_free(struct rs_summary *summary);
 
 /* The job's scope as `count` runs from runs[first] on alone would give it, by the whole summary's

@@ -55,7 +55,7 @@ static struct workers count_workers(const struct rs_summary *summary)
 static void print_title(const struct rs_summary *summary, const struct workers *workers, FILE *out)
 {
     if (summary->rank_count == 0) {
-        rs_print(out, "rankstat: imported counts, taken as a %s CPU's",
+        rs_print(out, "rankstat: imported counts, taken as those of %s",
                  summary->nodes[0].record->cpu);
     } else {
         rs_print(out, "rankstat: %s, %zu rank%s of %s%zu thread%s on %zu node%s",
@@ -256,7 +256,7 @@ static void print_energy(const struct rs_study *study, FILE *out)
     snprintf(joules.text, sizeof joules.text, "%s J", rs_show_number(total.value).text);
     if (!isnan(total.value))
         headline(out, "Energy", rs_mark(joules, total),
-                 rs_format("of the whole sockets%s; %s W on average",
+                 rs_format("of the whole sockets%s; %s W on average while ranks ran",
                            isnan(energy[RS_ENERGY_DRAM].value) ? "" : " and their memory",
                            rs_show_number(summary->job.figures[RS_POWER_W].value).text));
     if (above->statistics.count > 0)

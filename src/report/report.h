@@ -5,6 +5,9 @@
 
 #include "reduce/summary.h"
 
+/* Where text tables stop, and so the number of nodes that a text report needs in detail. */
+enum { RS_TEXT_ROWS = 32 };
+
 void rs_report_json(const struct rs_summary *summary, FILE *out);
 /* What fits one screen. */
 void rs_report_overview(const struct rs_summary *summary, FILE *out);

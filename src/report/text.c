@@ -15,7 +15,7 @@
 #include "report/topdown.h"
 #include "util/memory.h"
 
-enum { MOST_ROWS = 32, MOST_TREES = 4 };
+enum { MOST_TREES = 4 };
 
 struct page {
     const struct rs_summary *summary;
@@ -69,6 +69,8 @@ static void print_places(const struct page *page, bool sockets)
         if (sockets && count == 1)
             continue;
         total += count;
+        if ((size_t)(node - summary->nodes) >= page->most_rows)
+            continue;
         for (const struct rs_place_summary *place = places;
              place < places + count && table.row_count < page->most_rows; place++) {
             rs_table_row(&table);
@@ -81,7 +83,10 @@ static void print_places(const struct page *page, bool sockets)
             rs_add_measurements(&table, summary, &place->scope);
         }
     }
-    rs_print_cut_table(&table, sockets ? "Sockets" : "Cores, with the threads that stayed on them",
+    rs_print_cut_table(&table,
+                       sockets                    ? "Sockets"
+                       : summary->rank_count == 0 ? "Cores"
+                                                  : "Cores, with the threads that stayed on them",
                        total, page->out);
 }
 
@@ -182,13 +187,15 @@ static void print_runs(const struct page *page)
 {
     const struct rs_summary *summary = page->summary;
     struct rs_table table = { .key_columns = 1 };
-    if (summary->run_count < 2)
+    /* For mere repeats, the table of what each run cost says enough. */
+    if (summary->run_count < 2 || summary->planned_runs < 2)
         return;
     for (const struct rs_run_summary *run = summary->runs; run < summary->runs + summary->run_count;
          run++) {
         rs_table_row(&table);
         rs_table_integer(&table, "run", run->number);
         rs_table_number(&table, "wall", rs_show_seconds(run->wall_s).text);
+
         rs_table_number(&table, "cycles", rs_show_count(run->cycles).text);
         rs_table_number(&table, "instructions", rs_show_count(run->instructions).text);
         rs_table_text(&table, "", run->used ? "" : "left out");
@@ -196,19 +203,23 @@ static void print_runs(const struct page *page)
     rs_table_row(&table);
     rs_table_number(&table, "run", "drift");
     rs_table_number(&table, "wall", rs_show_percent(summary->drift.wall_s).text);
+
     rs_table_number(&table, "cycles", rs_show_percent(summary->drift.cycles).text);
     rs_table_number(&table, "instructions", rs_show_percent(summary->drift.instructions).text);
     rs_table_text(&table, "", "");
-    rs_table_print(&table, "Runs", page->out);
+    rs_table_print(&table, "Drift between the runs that were joined", page->out);
 }
 
 void rs_report_text(const struct rs_summary *summary, bool all, FILE *out)
 {
-    const struct page page = { summary, all ? SIZE_MAX : MOST_ROWS, out };
+    const struct page page = { summary, all ? SIZE_MAX : RS_TEXT_ROWS, out };
     rs_print_headlines(summary, out);
     rs_print_warnings(summary, page.most_rows, out);
     for (size_t i = 0; i < summary->node_count && (all || i < MOST_TREES); i++)
         rs_topdown_draw(summary, i, out);
+    if (!all && summary->node_count > MOST_TREES &&
+        rs_summary_metric(summary, "retiring") != RS_NONE)
+        fprintf(out, "  and %zu more nodes; --all shows them\n", summary->node_count - MOST_TREES);
     rs_print_efficiencies(summary, page.most_rows, out);
     print_metrics(&page);
     print_counts(&page);

@@ -8,8 +8,6 @@
 #include "reduce/energy_notes.h"
 #include "util/memory.h"
 
-enum { FINAL_WAIT_MS = 1500 };
-
 const struct rs_goal rs_goals[] = { { "time", RS_COST_TIME },
                                     { "energy", RS_COST_ENERGY },
                                     { "edp", RS_COST_EDP } };
@@ -18,7 +16,8 @@ static bool add_side(struct rs_comparison *comparison, const char *directory, co
                      const char *vendor_dir, struct rs_error *err)
 {
     struct rs_opened_study *opened = rs_alloc(1, sizeof *opened);
-    if (!rs_study_open(directory, FINAL_WAIT_MS, vendor_dir, opened, err)) {
+    if (!rs_study_open(directory, &(struct rs_study_reading){ RS_REPORT_WAIT_MS, vendor_dir, 0 },
+                       opened, err)) {
         free(opened);
         return false;
     }

@@ -292,16 +292,16 @@ static void mark_if_cut_short(const struct rs_study *study, struct rs_summary *s
     free(shortfall);
 }
 
-bool rs_study_open(const char *directory, uint32_t wait_ms, const char *vendor_dir,
+bool rs_study_open(const char *directory, const struct rs_study_reading *how,
                    struct rs_opened_study *opened, struct rs_error *err)
 {
-    if (!rs_results_load(directory, wait_ms, &opened->results, err))
+    if (!rs_results_load(directory, how->wait_ms, &opened->results, err))
         return false;
-    if (vendor_dir) {
+    if (how->vendor_dir) {
         free(opened->results.manifest.request.vendor_dir);
-        opened->results.manifest.request.vendor_dir = rs_strdup(vendor_dir);
+        opened->results.manifest.request.vendor_dir = rs_strdup(how->vendor_dir);
     }
-    if (!rs_summarize(&opened->results, &opened->summary, err)) {
+    if (!rs_summarize(&opened->results, how->detailed_nodes, &opened->summary, err)) {
         rs_results_free(&opened->results);
         return false;
     }

@@ -44,8 +44,16 @@ struct rs_opened_study {
     struct rs_study study;
 };
 
-/* `vendor_dir` replaces the recorded one, unless it is NULL. */
-bool rs_study_open(const char *directory, uint32_t wait_ms, const char *vendor_dir,
+/* How long a report waits for records that are not final. */
+enum { RS_REPORT_WAIT_MS = 1500 };
+
+struct rs_study_reading {
+    uint32_t wait_ms;
+    const char *vendor_dir; /* replaces the recorded one, unless it is NULL */
+    size_t detailed_nodes;  /* as for rs_summarize */
+};
+
+bool rs_study_open(const char *directory, const struct rs_study_reading *how,
                    struct rs_opened_study *opened, struct rs_error *err);
 void rs_study_close(struct rs_opened_study *opened);
 #endif

@@ -121,7 +121,7 @@ static void fuzz_records(const char *text)
     if (!rs_write_text("out/run-1/node-a.1.json", text, RS_REPLACE, &err) ||
         !rs_results_load("out", 0, &results, &err))
         return;
-    if (rs_summarize(&results, &summary, &err)) {
+    if (rs_summarize(&results, SIZE_MAX, &summary, &err)) {
         rs_report_json(&summary, nowhere);
         rs_report_text(&summary, true, nowhere);
         rs_report_overview(&summary, nowhere);
@@ -130,6 +130,7 @@ static void fuzz_records(const char *text)
     rs_results_free(&results);
 }
 
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct {

@@ -118,3 +118,11 @@ def test_intels_own_flops_on_skylake_avoid_the_event_with_the_wrong_code():
     planned = rankstat("plan", "--cpu", "skylakex", "--smt", "off", "-g", "Info_System_GFLOPs",
                        "--vendor-dir", shared("vendor/intel")).stdout
     assert "512B_PACKED_DOUBLE" in planned and "8_FLOPS" not in planned
+
+
+def test_a_job_too_large_for_its_tables_is_summed_whole_and_says_what_is_cut():
+    counts = {"cycles": 3000, "instructions": 1000}
+    write_results("zen3", [], [{f"n{node}": [thread(counts)] for node in range(40)}], smt=True)
+    text, whole = (rankstat("report", "out", *more).stdout for more in ([], ["--all"]))
+    assert "120,000" in text and text.count("and 8 more; --all shows them") == 4
+    assert "n39" not in text and whole.count("n39") == 3 and "--all" not in whole
