@@ -35,7 +35,7 @@ enum rs_need *rs_variant_needs(const struct rs_situation *situation,
 static struct rs_choice assess(const struct rs_situation *situation,
                                const struct rs_choice *choices, const struct rs_variant *variant)
 {
-    struct rs_choice worst = { RS_USABLE };
+    struct rs_choice worst = { .standing = RS_USABLE };
     enum rs_need *needs = rs_variant_needs(situation, choices, variant);
     for (size_t i = 0; i < variant->formula.names.count; i++) {
         const struct rs_operand operand = variant->operands[i];
