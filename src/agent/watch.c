@@ -167,7 +167,7 @@ static const struct rs_thread_row *believed_row(const struct rs_watch *watch)
 
 bool rs_watch_said_goodbye(const struct rs_watch *watch)
 {
-    return watch->row->ended == 1;
+    return watch->row->ended == 1 && !rs_watch_is_overwritten(watch);
 }
 
 static void advance(struct rs_watch *watch, const struct rs_usage *usage, int32_t cpu,
@@ -187,11 +187,12 @@ static void advance(struct rs_watch *watch, const struct rs_usage *usage, int32_
 
 bool rs_watch_sample(struct rs_watch *watch, uint64_t *peak_memory)
 {
-    const struct rs_thread_row *row = believed_row(watch);
+    const struct rs_thread_row *row = watch->row;
     const uint64_t now = rs_now_ns();
     struct rs_thread_sample sample;
-    const bool alive = !row->ended && rs_sample_thread(watch->pid, watch->id.tid, &sample);
-    if (row->ended) {
+    const bool alive =
+        !rs_watch_said_goodbye(watch) && rs_sample_thread(watch->pid, watch->id.tid, &sample);
+    if (rs_watch_said_goodbye(watch)) {
         const uint64_t end_ns = row->end_ns;
         advance(watch, &row->usage, row->end_cpu, &row->allowed);
         watch->seen_ns = end_ns >= watch->start_ns && end_ns < now ? end_ns : now;
