@@ -151,7 +151,9 @@ def on_small_disk(script, env=None):
     mount = "mount -t tmpfs -o size=1m small disk"
     if execute(*unshare, "sh", "-c", mount, status=None).returncode:
         pytest.skip("this user may not mount in a namespace")
-    return execute(*unshare, "sh", "-c", f"{mount}; {script}; echo $?; cp -a disk/out out", env=env)
+    # In the namespace any user is root, but cannot write to root's Open MPI folder in /tmp.
+    return execute(*unshare, "sh", "-c", f"{mount}; {script}; echo $?; cp -a disk/out out",
+                   env={**(env or {}), "TMPDIR": Path.cwd()})
 
 
 FILL = "cat /dev/zero >disk/filler 2>/dev/null; true"
