@@ -94,7 +94,8 @@ void rs_rank_record_store(json_t *object, const struct rs_rank_record *rank, siz
     rs_put_amount(object, "peak_memory_bytes", rank->peak_memory_bytes);
     rs_put_flag(object, "late", rank->late);
     rs_put_text(object, "ending", rs_ending_names[rank->ending]);
-    rs_put_id(object, "exit_status", rank->ending == RS_EXITED ? rank->exit_status : -1);
+    const bool has_status = rank->ending == RS_EXITED || rank->exit_status > 0;
+    rs_put_id(object, "exit_status", has_status ? rank->exit_status : -1);
     rs_put_text(object, "mpi_library", rank->mpi_library);
     rs_put_flag(object, "mpi_finalized", rank->mpi_finalized);
     rs_put_amount(object, "mpi_window_ns", rank->mpi_window_ns);

@@ -42,7 +42,7 @@ struct rs_rank_record {
     uint64_t peak_memory_bytes; /* 0 if unknown */
     bool late;                  /* measured only from MPI_Init on */
     enum rs_ending ending;
-    int32_t exit_status; /* RS_EXITED */
+    int32_t exit_status; /* RS_EXITED; or RS_KILLED, as 128 and the signal, if that is known */
 
     char *mpi_library; /* NULL unless it called MPI_Init */
     bool mpi_finalized;

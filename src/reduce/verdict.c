@@ -51,6 +51,9 @@ static char *fate_of(const struct rs_rank_record *rank, bool status_is_the_jobs)
         return rs_format("still running%s%s at the last checkpoint", in, call);
     if (rank->thread_count == 0)
         return rs_strdup("not measured: no thread reached the agent");
+    const int signal = rank->exit_status - 128;
+    if (rank->ending == RS_KILLED && signal > 0)
+        return rs_format("killed by signal %d (%s)%s%s", signal, strsignal(signal), in, call);
     if (rank->ending == RS_KILLED)
         return rs_format("killed or crashed%s%s", in, call);
     if (rank->mpi_library && !rank->mpi_finalized)

@@ -1,6 +1,7 @@
 """Whatever goes wrong, what was measured is reported, and what was not is named."""
 import json
 import os
+import re
 import shlex
 import signal
 from pathlib import Path
@@ -86,6 +87,18 @@ def test_preloaded_bare_a_crash_is_reported_too():
     execute(*mpirun(2, "mpich"), steps("mpich"), *STALL, "0:crash", status=None,
             env=preloaded(OUTPUT="out", EVENTS="page-faults"))
     check_stalled(until_report(has_ended))
+
+
+@pytest.mark.parametrize("step, number", [("crash", signal.SIGSEGV), ("raise=9", signal.SIGKILL)])
+@pytest.mark.parametrize("parent", ["exec sleep 1000", "wait"])
+def test_the_signal_that_killed_a_rank_is_named(parent, step, number):
+    if parent == "wait" and tuple(map(int, re.findall(r"\d+", os.uname().release))) < (6, 15):
+        pytest.skip("before Linux 6.15 the status of a collected process is gone")
+    with started("sh", "-c", f"PMI_RANK=0 {steps()} {step} & {parent}",
+                 env=preloaded(OUTPUT="out")):
+        found = until_report(has_ended)
+    assert found["ranks"][0]["exit_status"] == 128 + number
+    assert found["warnings"] == [f"rank 0: killed by signal {number} ({signal.strsignal(number)})"]
 
 
 def test_an_exit_past_the_c_library_is_not_taken_for_a_crash():
