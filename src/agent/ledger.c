@@ -80,6 +80,10 @@ void rs_ledger_add_process(struct rs_ledger *ledger, const struct rs_process_fac
 {
     if (ledger->principal.serial == 0 || process->start_ns < ledger->start_ns)
         ledger->start_ns = process->start_ns;
+    if (ledger->first.serial == 0 || process->serial < ledger->first.serial) {
+        ledger->first = *process;
+        ledger->first.program = ledger->first.mpi_library = NULL;
+    }
     if (process->end_ns > ledger->end_ns)
         ledger->end_ns = process->end_ns;
     if (process->peak_memory_bytes > ledger->peak_memory_bytes)
@@ -111,7 +115,8 @@ static struct rs_thread_record copy_thread(const struct rs_thread_record *thread
     copy.program = rs_strdup(thread->program);
     copy.inside = rs_strdup(thread->inside);
     copy.allowed = rs_strdup(thread->allowed);
-    copy.activity = rs_activity_copy(&thread->activity, columns);
+    copy.activity = (struct rs_activity){ 0 };
+    rs_activity_add(&copy.activity, &thread->activity, columns);
     copy.visits = rs_alloc(thread->visit_count, sizeof *copy.visits);
     for (size_t i = 0; i < thread->visit_count; i++)
         copy.visits[i] = thread->visits[i];
@@ -190,11 +195,20 @@ static void add_unseen_work(const struct rs_ledger *ledger, struct rs_rank_recor
         row->counts[i].missing = rs_strdup(ledger->loss ? ledger->loss : RS_WHY_NOT_ENTERED);
 }
 
+/* The process whose end is the rank's. A script answers for its commands, unless it outlived the
+ * crash of the one that did the work. */
+static const struct rs_process_facts *judge_of(const struct rs_ledger *ledger)
+{
+    const struct rs_process_facts *principal = &ledger->principal;
+    return principal->mpi_library || principal->ending == RS_KILLED ? principal : &ledger->first;
+}
+
 void rs_ledger_to_record(struct rs_ledger *ledger, double ns_per_tick, struct rs_rank_record *rank)
 {
     const struct rs_process_facts *principal = &ledger->principal;
     const uint64_t window_end =
         principal->mpi_finalized_at ? principal->mpi_finalized_at : principal->end_at;
+    const struct rs_process_facts *judge = judge_of(ledger);
     const bool has_window = principal->mpi_started_at > 0 && principal->mpi_started_at < window_end;
     *rank = (struct rs_rank_record){
         .rank = ledger->rank,
@@ -206,8 +220,8 @@ void rs_ledger_to_record(struct rs_ledger *ledger, double ns_per_tick, struct rs
         .peak_memory_bytes = ledger->peak_memory_bytes,
         .late = principal->late,
         .ending = ledger->live_processes > 0 && !principal->mpi_library ? RS_STILL_RUNNING
-                                                                        : principal->ending,
-        .exit_status = principal->exit_status,
+                                                                        : judge->ending,
+        .exit_status = judge->exit_status,
         .mpi_library = principal->mpi_library,
         .mpi_finalized = principal->mpi_finalized_at > 0,
         .mpi_window_ns =

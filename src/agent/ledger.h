@@ -33,6 +33,7 @@ struct rs_ledger {
 
     /* The one that called MPI_Init, or else the busiest. Serial 0: none yet. */
     struct rs_process_facts principal;
+    struct rs_process_facts first; /* without its texts */
     uint64_t start_ns, end_ns, peak_memory_bytes;
     struct rs_usage usage, largest_family;
     const char *loss;

@@ -106,6 +106,7 @@ void rs_watch_continue(struct rs_watch *watch, const struct rs_thread_record *ea
     for (size_t i = 0; i < earlier->visit_count; i++)
         if (earlier->visits[i].cpu_ns > 0)
             visit(&watch->so_far, (int32_t)earlier->visits[i].cpu, earlier->visits[i].cpu_ns);
+    rs_activity_add(&watch->so_far.activity, &earlier->activity, counting->column_count);
     watch->so_far.mpi_ns = earlier->mpi_ns;
     watch->so_far.wall_ns = earlier->wall_ns;
 }
@@ -255,6 +256,7 @@ void rs_watch_read(const struct rs_watch *watch, double ns_per_tick,
         *RS_PUSH(thread->visits, thread->visit_count) = so_far->visits[i];
     for (size_t i = 0; i < columns; i++)
         rs_count_add(&thread->counts[i], &so_far->counts[i]);
+    rs_activity_add(&thread->activity, &so_far->activity, columns);
     rs_counting_read(watch->counting, watch->fds, row, thread->counts);
     /* A thread's counter is enabled for just the time that the thread runs. */
     for (size_t i = 0; thread->usage_stale && i < columns; i++)

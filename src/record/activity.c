@@ -29,19 +29,17 @@ void rs_activity_add_totals(struct rs_activity *sum, const struct rs_activity *p
     }
 }
 
-struct rs_activity rs_activity_copy(const struct rs_activity *activity, size_t columns)
+void rs_activity_add(struct rs_activity *sum, const struct rs_activity *part, size_t columns)
 {
-    struct rs_activity copy = { 0 };
-    rs_activity_add_totals(&copy, activity, columns);
-    for (size_t i = 0; i < activity->region_count; i++) {
-        struct rs_region_record region = activity->regions[i];
+    rs_activity_add_totals(sum, part, columns);
+    for (size_t i = 0; i < part->region_count; i++) {
+        struct rs_region_record region = part->regions[i];
         region.name = rs_strdup(region.name);
         if (region.counts)
             region.counts = memcpy(rs_alloc(columns, sizeof(int64_t)), region.counts,
                                    columns * sizeof(int64_t));
-        *RS_PUSH(copy.regions, copy.region_count) = region;
+        *RS_PUSH(sum->regions, sum->region_count) = region;
     }
-    return copy;
 }
 
 void rs_activity_free(struct rs_activity *activity)

@@ -38,7 +38,7 @@ extern const char *const rs_phase_names[RS_PHASE_COUNT];
 /* Adds all but the regions. */
 void rs_activity_add_totals(struct rs_activity *sum, const struct rs_activity *part,
                             size_t columns);
-struct rs_activity rs_activity_copy(const struct rs_activity *activity, size_t columns);
+void rs_activity_add(struct rs_activity *sum, const struct rs_activity *part, size_t columns);
 void rs_activity_free(struct rs_activity *activity);
 
 /* A rank's threads share one list of the regions' names. */

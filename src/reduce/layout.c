@@ -136,6 +136,12 @@ static size_t node_of_host(struct rs_layout *layout, struct rs_name_index *hosts
     return node;
 }
 
+static int by_start(const void *left, const void *right)
+{
+    const struct rs_record *const *a = left, *const *b = right;
+    return RS_ORDER((*a)->start_unix_ns, (*b)->start_unix_ns);
+}
+
 void rs_layout_make(struct rs_stored_run *run, struct rs_layout *layout)
 {
     struct rs_record *const end = run->records + run->record_count;
@@ -169,6 +175,9 @@ void rs_layout_make(struct rs_stored_run *run, struct rs_layout *layout)
         struct rs_placed_node *node = &layout->nodes[index];
         *RS_PUSH(node->records, node->record_count) = record;
     }
+    for (size_t i = 0; i < layout->node_count; i++)
+        rs_sort(layout->nodes[i].records, layout->nodes[i].record_count, sizeof(struct rs_record *),
+                by_start);
     rs_name_index_free(&hosts);
 }
 

@@ -16,7 +16,7 @@ struct rs_layout {
     size_t rank_count, step_count;
     /* By their first rank, not by name: a later run may be given other hosts. */
     struct rs_placed_node {
-        const struct rs_record **records; /* several if agents followed one another */
+        const struct rs_record **records; /* one per agent, by their start */
         size_t record_count;
         size_t *ranks;
         size_t rank_count;

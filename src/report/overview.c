@@ -104,6 +104,9 @@ static void print_mpi(const struct rs_summary *summary, FILE *out)
          call < summary->mpi.calls + summary->mpi.call_count; call++)
         if (!rs_is_mpi_setup(call->name) && (!longest || call->time_ns > longest->time_ns))
             longest = call;
+    /* A call that never ended has no time in the table, and may be the longest. */
+    if (!summary->complete)
+        longest = NULL;
     const double share = summary->job.figures[RS_MPI_SHARE].value;
     if (!isnan(share))
         headline(out, "MPI", rs_show_percent(share),

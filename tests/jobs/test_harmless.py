@@ -251,6 +251,24 @@ def test_two_users_never_mix_and_an_agent_hears_only_its_own():
     assert 9000 <= theirs["metrics"]["page_faults"] < 10000
 
 
+def test_what_a_user_may_count_is_found_by_trying_and_not_from_the_uid():
+    """Context switches happen in the kernel, which CAP_PERFMON may count at any paranoia."""
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) != 2:
+        pytest.skip("this needs kernel.perf_event_paranoid at 2")
+    users = {"plain": as_nobody(),
+             "capable": [*as_nobody(), "--inh-caps=+perfmon", "--ambient-caps=+perfmon"]}
+    if execute(*users["capable"], "true", status=None).returncode:
+        pytest.skip("CAP_PERFMON cannot be granted here")
+    with public_folder(steps()) as (installed, _):
+        for name, user in users.items():
+            execute(*user, installed, "run", "-e", "context-switches", "-o", name, "--", "./steps",
+                    *["sleep=1"] * 20)
+        plain, capable = map(report, users)
+    assert capable["job"]["counts"]["context-switches"] >= 20
+    assert plain["job"]["counts"]["context-switches"] is None
+    assert "perf_event_paranoid=1" in reasons(plain, "context-switches")[0]
+
+
 def test_64_oversubscribed_ranks_are_exact():
     found = measure(*mpirun(64), "--bind-to", "none", steps("openmpi"), "barrier", "barrier",
                     "threads=2", "63:touch=20000", options=FAULTS, timeout=600)

@@ -248,6 +248,10 @@ def test_a_region_that_is_never_ended_lasts_as_long_as_its_thread():
     assert 700 <= region["counts"]["page-faults"] <= 750 and region["time_s"] >= 0.05
 
 
+def test_regions_from_before_an_exec_are_kept():
+    assert [region["calls"] for region in measure(named(), "twice")["job"]["regions"]] == [40, 40]
+
+
 def test_an_unmatched_end_is_a_warning():
     assert "not open" in measure(named(), "unmatched")["warnings"][0]
 

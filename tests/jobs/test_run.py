@@ -193,3 +193,15 @@ def test_a_programs_name_cannot_steer_the_terminal():
     assert "a?[2Jb" in rankstat("run", "-o", "out", "--", "./a\x1b[2Jb").stderr
     assert "\x1b" not in rankstat("report", "out").stdout
     assert report()["ranks"][0]["program"] == "a\x1b[2Jb"
+
+
+@pytest.mark.parametrize("script, ending", [('"$0" burn=100; exit 43', ("exited", 43)),
+                                            ('"$0" burn=100 exit=1; exit 0', ("exited", 0)),
+                                            ('"$0" burn=100 raise=9; exit 0', ("killed", None))])
+def test_a_script_answers_for_its_rank_unless_its_work_crashed(script, ending):
+    execute(*mpirun(1, "mpich"), "sh", "-c", script, steps(), env=preloaded(OUTPUT="out"),
+            status=None)
+    (rank,) = report()["ranks"]
+    assert (rank["program"], rank["ending"]) == ("steps", ending[0])
+    assert ending[1] in (None, rank["exit_status"])
+    assert (report()["status"] == "complete") == (ending[1] == 0)

@@ -1,7 +1,7 @@
 /* named: each of two threads goes 10 times through "outer", which touches 100 pages and holds
  * "inner", which touches 200. 500 more pages belong to neither. `named unmatched` also ends a
  * region that it never began, and `named many` opens 3000 different ones. `named unended` exits
- * within a region, after 700 pages and 50 ms. */
+ * within a region, after 700 pages and 50 ms. `named twice` does it all again after an exec. */
 #include <pthread.h>
 #include <rankstat.h>
 #include <stdio.h>
@@ -37,6 +37,8 @@ int main(int argc, char **argv)
         rankstat_region_begin(name);
         rankstat_region_end(name);
     }
+    if (argc > 1 && strcmp(argv[1], "twice") == 0)
+        execl(argv[0], argv[0], NULL);
     if (argc > 1 && strcmp(argv[1], "unended") == 0) {
         rankstat_region_begin("unended");
         touch_pages(700);
