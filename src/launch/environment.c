@@ -64,7 +64,8 @@ static void make_absolute(const char *name)
     free(path);
 }
 
-static void copy_variable(const char *from_prefix, const char *to_prefix, const char *name, bool replace)
+static void copy_variable(const char *from_prefix, const char *to_prefix, const char *name,
+                          bool replace)
 {
     char *from = rs_format("%s%s", from_prefix, name), *to = rs_format("%s%s", to_prefix, name);
     const char *value = getenv(from);

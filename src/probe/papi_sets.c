@@ -9,12 +9,13 @@
 
 #include "probe/probe.h"
 
-#define PAPI_FUNCTIONS(X)                                                                       \
-    X(library_init)                                                                             \
-    X(thread_init)                                                                              \
-    X(register_thread) X(unregister_thread) X(event_name_to_code) X(get_event_component)        \
-        X(create_eventset) X(assign_eventset_component) X(attach) X(add_event) X(start) X(read) \
-            X(stop) X(cleanup_eventset) X(destroy_eventset)
+/* clang-format off */
+#define PAPI_FUNCTIONS(X)                                                                  \
+    X(library_init) X(thread_init) X(register_thread) X(unregister_thread)                 \
+    X(event_name_to_code) X(get_event_component) X(create_eventset)                        \
+    X(assign_eventset_component) X(attach) X(add_event) X(start) X(read) X(stop)           \
+    X(cleanup_eventset) X(destroy_eventset)
+/* clang-format on */
 
 #define DECLARE(name) __typeof__(PAPI_##name) *(name);
 static struct {

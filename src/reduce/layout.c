@@ -159,7 +159,8 @@ void rs_layout_make(struct rs_stored_run *run, struct rs_layout *layout)
                 RS_PUSH(entries, count)->placed = (struct rs_placed_rank){
                     .rank = any_ranks ? rank->rank : 0, .record = record, .data = rank
                 };
-    number_steps(entries, join_or_number_repeats(entries, count), layout);
+    if (entries)
+        number_steps(entries, join_or_number_repeats(entries, count), layout);
     free(entries);
 
     struct rs_name_index hosts = { 0 };

@@ -85,7 +85,7 @@ void rs_put_regions(json_t *object, const struct rs_summary *summary, const stru
             region, "kind",
             rs_region_kind_names[part->kind == RS_PART_NAMED ? RS_REGION_NAMED : RS_REGION_OPENMP]);
         rs_put_scope(put_times(region, &part->times), summary, &part->scope);
-        json_t *threads = part->threads ? rs_put_array(region, "threads") : NULL;
+        json_t *threads = part->thread_count > 0 ? rs_put_array(region, "threads") : NULL;
         for (size_t i = 0; i < part->thread_count; i++)
             json_array_append_new(
                 threads, put_times(json_pack("{sI}", "id", (json_int_t)part->threads[i].id),

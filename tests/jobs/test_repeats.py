@@ -15,7 +15,6 @@ EXACT = [100 * (k + 1) for k in range(9)]
 
 @pytest.fixture
 def events():
-    lines = execute("nm", steps()).stdout.splitlines()
     return breakpoints()
 
 
