@@ -5,6 +5,7 @@
 
 #include "launch/environment.h"
 #include "launch/replay.h"
+#include "launch/witness.h"
 #include "record/directory.h"
 
 /* Holds this process's signals from one start to the next, so that none is lost in between. */
@@ -12,6 +13,7 @@ struct rs_launcher {
     int signals;
     int stop_signal; /* with which the user asked rankstat itself to stop, or 0 */
     struct rs_replay replay;
+    struct rs_witness witness;
     /* What the command is to inherit in place of this process's own arrangements. */
     sigset_t mask;
     struct sigaction on_child;

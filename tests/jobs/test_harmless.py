@@ -46,6 +46,27 @@ def test_errno_signals_affinity_children_and_descriptors_are_untouched():
     assert status == 0 and output.count("SigBlk") == 3
 
 
+COUNTER = """
+import pathlib, signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1, signal.SIGUSR2])
+for count in range(9):
+    pathlib.Path(f"had-{count}").touch()
+    if signal.sigwait([signal.SIGUSR1, signal.SIGUSR2]) == signal.SIGUSR2:
+        sys.exit(count)
+"""
+
+
+def test_a_signal_to_the_whole_group_reaches_the_command_once():
+    with started(*RUN, sys.executable, "-c", COUNTER) as job:
+        until(Path("had-0").exists)
+        job.send_signal(signal.SIGSTOP)  # so that a copy could not merge with the first
+        os.killpg(job.pid, signal.SIGUSR1)
+        until(Path("had-1").exists)
+        job.send_signal(signal.SIGCONT)
+        job.send_signal(signal.SIGUSR2)
+        assert job.wait(120) == 1
+
+
 def test_a_comma_decimal_locale_stays_the_applications_and_out_of_the_results():
     Path("comma").write_text('LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\n'
                              "END LC_NUMERIC\n")
