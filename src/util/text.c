@@ -52,14 +52,6 @@ char *rs_strings_join(const struct rs_strings *list, const char *separator)
     return joined;
 }
 
-bool rs_strings_equal(const struct rs_strings *a, const struct rs_strings *b)
-{
-    bool equal = a->count == b->count;
-    for (size_t i = 0; equal && i < a->count; i++)
-        equal = strcmp(a->items[i], b->items[i]) == 0;
-    return equal;
-}
-
 void rs_strings_free(struct rs_strings *list)
 {
     for (size_t i = 0; i < list->count; i++)

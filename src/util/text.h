@@ -21,7 +21,6 @@ size_t rs_strings_intern(struct rs_strings *list, const char *text);
 void rs_strings_split(struct rs_strings *list, const char *text, const char *separators);
 /* The caller frees the result. */
 char *rs_strings_join(const struct rs_strings *list, const char *separator);
-bool rs_strings_equal(const struct rs_strings *a, const struct rs_strings *b);
 void rs_strings_free(struct rs_strings *list);
 
 /* Cuts white space from both ends, in place. */
