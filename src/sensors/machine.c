@@ -6,14 +6,6 @@
 /* Each reading interrupts its core, and some kernels wait 10 ms for a frequency. */
 enum { SAMPLED_CORES = 4 };
 
-int32_t rs_machine_socket_of(const struct rs_machine *machine, uint32_t cpu)
-{
-    for (size_t i = 0; i < machine->cpu_count; i++)
-        if (machine->cpus[i].cpu == cpu)
-            return machine->cpus[i].socket;
-    return -1;
-}
-
 int32_t rs_machine_socket(const struct rs_machine *machine, size_t index)
 {
     for (size_t i = 0; i < machine->cpu_count; i++)

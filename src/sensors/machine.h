@@ -14,8 +14,6 @@ struct rs_machine {
     struct rs_cpu_mask held; /* the job's cpuset, which binding does not narrow */
 };
 
-/* The socket of an OS's CPU number, or -1. */
-int32_t rs_machine_socket_of(const struct rs_machine *machine, uint32_t cpu);
 /* The socket that comes `index`-th, or -1. */
 int32_t rs_machine_socket(const struct rs_machine *machine, size_t index);
 size_t rs_machine_socket_count(const struct rs_machine *machine);
