@@ -28,16 +28,27 @@ lib_LTLIBRARIES = librankstat.la
 librankstat_la_SOURCES =
 nodist_librankstat_la_SOURCES =
 
+include_HEADERS =
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA =
+examplesdir = $(pkgdatadir)/examples
+examples_DATA =
+
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE README.md autogen.sh quickstart configs docs examples
 
 include src/agent/local.am
+include src/bench/local.am
 include src/cli/local.am
 include src/counters/local.am
+include src/doctor/local.am
 include src/events/local.am
+include src/findings/local.am
+include src/html/local.am
 include src/launch/local.am
 include src/import/local.am
+include src/measure/local.am
 include src/metrics/local.am
 include src/plan/local.am
 include src/probe/local.am
@@ -51,8 +62,7 @@ include src/util/local.am
 include tests/local.am
 include wrappers/local.am
 
-examplesdir = $(pkgdatadir)/examples
-examples_DATA = examples/array.sbatch examples/heat.c examples/job.sbatch modulefile
+examples_DATA += examples/array.sbatch examples/heat.c examples/job.sbatch modulefile
 CLEANFILES += modulefile
 
 modulefile: examples/modulefile.in Makefile

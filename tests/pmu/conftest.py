@@ -39,21 +39,27 @@ class Machine:
         execute(*self.compiler, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", f"-I{headers}",
                 TESTS / source, "-o", HOME / "install/bin" / name, *flags)
 
+    def shell(self, *lines, **rig):
+        """Runs shell code in one boot, in a new folder, and gives that folder."""
+        folder = Path(tempfile.mkdtemp(dir=HOME))
+        start = ["set -e", f"cd {shlex.quote(str(folder))}", "chmod 777 .",
+                 f"export PATH={shlex.quote(str(HOME))}/install/bin:$PATH OMP_WAIT_POLICY=passive"]
+        execute(RIG, "run", HOME, "bash", "-c", "\n".join([*start, *lines]), timeout=700,
+                env={"PMU_VM_TIMEOUT": 600, **rig})
+        return folder
+
     def measure(self, jobs, **rig):
         """Runs each NAME: "ARGUMENTS of rankstat run" in one boot, and gives the reports by name.
 
         A job may be a pair, whose first part is shell code that goes before `rankstat`.
         """
-        folder = Path(tempfile.mkdtemp(dir=HOME))
-        lines = ["set -e", f"cd {shlex.quote(str(folder))}", "chmod 777 .",
-                 f"export PATH={shlex.quote(str(HOME))}/install/bin:$PATH OMP_WAIT_POLICY=passive"]
+        lines = []
         for name, job in jobs.items():
             before, arguments = job if isinstance(job, tuple) else ("", job)
             lines += [f"{before} rankstat run -o {name} {arguments.replace('MPIRUN', MPIRUN)}",
                       f"rankstat report {name} --format json -o {name}.json",
                       f"rankstat report {name} -o {name}.txt"]
-        execute(RIG, "run", HOME, "bash", "-c", "\n".join(lines), timeout=700,
-                env={"PMU_VM_TIMEOUT": 600, **rig})
+        folder = self.shell(*lines, **rig)
         return {name: {**json.loads((folder / f"{name}.json").read_text()),
                        "text": (folder / f"{name}.txt").read_text()} for name in jobs}
 

@@ -1,0 +1,12 @@
+/* bench.c - rankstat bench */
+#include "cli/cli.h"
+
+static int bench_main(int argc, char **argv)
+{
+    struct rs_error err;
+    (void)argc;
+    rs_refuse(&err, "%s is not written yet", argv[0]);
+    return rs_cli_fail(&err);
+}
+
+const struct rs_command rs_command_bench = { "bench", NULL, NULL, bench_main };

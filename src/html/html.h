@@ -1,0 +1,15 @@
+/* html.h - a report or a comparison as one page that needs no network and no script. */
+#ifndef RS_HTML_H
+#define RS_HTML_H
+#include <stdio.h>
+
+#include "study/comparison.h"
+
+/* How many nodes a page shows down to the thread. */
+enum { RS_HTML_DETAILED_NODES = 32 };
+
+/* `metrics` are those of --metrics, of which the first colours the nodes; it may be empty. */
+bool rs_report_html(const struct rs_summary *summary, const struct rs_strings *metrics, FILE *out,
+                    struct rs_error *err);
+bool rs_comparison_html(const struct rs_comparison *comparison, FILE *out, struct rs_error *err);
+#endif
