@@ -5,7 +5,7 @@ static int bench_main(int argc, char **argv)
 {
     struct rs_error err;
     (void)argc;
-    rs_refuse(&err, "%s is not written yet", argv[0]);
+    (void)rs_refuse(&err, "%s is not written yet", argv[0]);
     return rs_cli_fail(&err);
 }
 
