@@ -6,6 +6,7 @@
 
 #include "cli/cli.h"
 #include "cli/study_options.h"
+#include "html/html.h"
 #include "report/comparison.h"
 #include "report/format.h"
 #include "util/memory.h"
@@ -17,7 +18,7 @@ static const char help[] =
     "Shows how each DIR differs from BASELINE in time, energy and every metric that they share:\n"
     "the ratio of the means, its 95% interval, and whether the difference is more than noise.\n"
     "\n"
-    "  -f, --format text|json|csv  (default: text; csv has a row per run)\n"
+    "  -f, --format FORMAT         text (the default), html, json, or csv with a row per run\n"
     "  -o, --output FILE           write to FILE\n"
     "      --fail-above WHAT=5%    exit 1 if a mean is that much above the baseline's, or is\n"
     "                              missing. WHAT is time, energy, edp, a metric or an event\n"
@@ -27,6 +28,10 @@ static const char help[] =
     "Examples:\n"
     "  rankstat compare before after\n"
     "  rankstat compare before after --fail-above energy=5% --fail-below ipc=10%\n";
+
+const char *const rs_output_formats[] = {
+    [RS_AS_TEXT] = "text", [RS_AS_JSON] = "json", [RS_AS_CSV] = "csv", [RS_AS_HTML] = "html", NULL
+};
 
 enum { OPTION_FAIL_ABOVE = 256, OPTION_FAIL_BELOW, OPTION_VENDOR_DIR };
 
@@ -47,12 +52,9 @@ static bool take_limit(struct rs_compare_options *options, bool is_floor, const 
 
 static bool take_option(struct rs_compare_options *options, int option, struct rs_error *err)
 {
-    static const char *const formats[] = {
-        [RS_COMPARE_TEXT] = "text", [RS_COMPARE_JSON] = "json", [RS_COMPARE_CSV] = "csv", NULL
-    };
     switch (option) {
     case 'f':
-        return rs_cli_choose("--format", optarg, formats, &options->format, err);
+        return rs_cli_choose("--format", optarg, rs_output_formats, &options->format, err);
     case 'o':
         options->output = optarg;
         return true;
@@ -107,13 +109,16 @@ static bool write_out(const struct rs_compare_options *options,
     FILE *out;
     if (!rs_cli_open_output(options->output, &out, err))
         return false;
-    if (options->format == RS_COMPARE_JSON)
+    bool made = true;
+    if (options->format == RS_AS_HTML)
+        made = rs_comparison_html(comparison, out, err);
+    else if (options->format == RS_AS_JSON)
         rs_comparison_json(comparison, options->limit_count > 0 ? failures : NULL, out);
-    else if (options->format == RS_COMPARE_CSV)
+    else if (options->format == RS_AS_CSV)
         rs_comparison_csv(comparison, out);
     else
         rs_comparison_text(comparison, out);
-    return rs_cli_close_output(out, options->output, err);
+    return rs_cli_close_output(out, options->output, err) && made;
 }
 
 int rs_compare(const struct rs_compare_options *options)

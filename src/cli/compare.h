@@ -3,7 +3,8 @@
 #define RS_CLI_COMPARE_H
 #include "study/comparison.h"
 
-enum rs_comparison_format { RS_COMPARE_TEXT, RS_COMPARE_JSON, RS_COMPARE_CSV };
+enum rs_output_format { RS_AS_TEXT, RS_AS_JSON, RS_AS_CSV, RS_AS_HTML };
+extern const char *const rs_output_formats[]; /* their names, then NULL */
 
 struct rs_compare_options {
     char *const *directories;
