@@ -1,0 +1,167 @@
+#include "html/page.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "html/template.h"
+
+enum { MOST_UNFOLDED_ROWS = 16, MOST_LINES = 100 };
+
+__attribute__((format(printf, 3, 0))) static void
+put_formatted(json_t *view, const char *key, const char *format, va_list arguments)
+{
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        return;
+    rs_put_text(view, key, text);
+    free(text);
+}
+
+void rs_view_format(json_t *view, const char *key, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    put_formatted(view, key, format, arguments);
+    va_end(arguments);
+}
+
+double rs_view_percent(double share)
+{
+    return share > 0 ? round(fmin(share, 1) * 1e4) / 100 : 0;
+}
+
+void rs_view_share(json_t *view, const char *key, double share)
+{
+    rs_put(view, key, json_real(rs_view_percent(share)));
+}
+
+struct rs_page rs_page_start(const char *title, const char *subtitle, const char *command)
+{
+    const struct rs_page page = { .view = json_pack("{s[] s[]}", "facts", "sections") };
+    rs_put_text(page.view, "title", title);
+    rs_put_text(page.view, "subtitle", subtitle);
+    rs_put_text(page.view, "command", command);
+    return page;
+}
+
+void rs_page_fact(struct rs_page *page, const char *label, const char *text)
+{
+    if (!text || !*text)
+        return;
+    json_t *fact = rs_append_object(json_object_get(page->view, "facts"));
+    rs_put_text(fact, "label", label);
+    rs_put_text(fact, "text", text);
+}
+
+void rs_page_write(struct rs_page *page, FILE *out)
+{
+    rs_template_fill("{{>page.html}}\n", page->view, out);
+    json_decref(page->view);
+    *page = (struct rs_page){ 0 };
+}
+
+void rs_page_section(struct rs_page *page, const char *id, const char *title)
+{
+    page->section = rs_append_object(json_object_get(page->view, "sections"));
+    rs_put_text(page->section, "id", id);
+    rs_put_text(page->section, "title", title);
+    rs_put_array(page->section, "blocks");
+}
+
+json_t *rs_page_block(struct rs_page *page, const char *template)
+{
+    json_t *block = rs_append_object(json_object_get(page->section, "blocks"));
+    rs_put_flag(page->section, "is_filled", true);
+    rs_put_text(block, "template", template);
+    return block;
+}
+
+void rs_page_paragraph(struct rs_page *page, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    put_formatted(rs_page_block(page, "paragraph.html"), "text", format, arguments);
+    va_end(arguments);
+}
+
+void rs_page_code(struct rs_page *page, const char *text)
+{
+    rs_put_text(rs_page_block(page, "code.html"), "text", text);
+}
+
+static void add_list(struct rs_page *page, const char *heading, const struct rs_strings *lines,
+                     bool warns)
+{
+    if (lines->count == 0)
+        return;
+    const struct rs_strings shown = { lines->items,
+                                      lines->count < MOST_LINES ? lines->count : MOST_LINES };
+    json_t *view = rs_page_block(page, "list.html");
+    rs_put_text(view, "heading", heading);
+    rs_put(view, "lines", rs_json_texts(&shown));
+    rs_put_amount(view, "more", lines->count - shown.count);
+    rs_put_flag(view, "warns", warns);
+}
+
+void rs_page_list(struct rs_page *page, const char *heading, const struct rs_strings *lines)
+{
+    add_list(page, heading, lines, false);
+}
+
+void rs_page_warnings(struct rs_page *page, const char *heading, const struct rs_strings *lines)
+{
+    add_list(page, heading, lines, true);
+}
+
+static bool is_informative(const struct rs_table_column *column)
+{
+    for (size_t row = 1; row < column->cells.count; row++)
+        if (*column->cells.items[row] && strcmp(column->cells.items[row], "n/a") != 0)
+            return true;
+    return false;
+}
+
+static void add_cell(json_t *row, const struct rs_table_column *column, size_t index)
+{
+    json_t *cell = rs_append_object(json_object_get(row, "cells"));
+    rs_put_text(cell, "text", column->cells.items[index]);
+    rs_put_flag(cell, "is_text", column->is_text);
+}
+
+static void add_table(struct rs_page *page, const struct rs_table *table, const char *title,
+                      const char *note)
+{
+    json_t *view = rs_page_block(page, "table.html");
+    json_t *head = rs_put_object(view, "head"), *rows = rs_put_array(view, "rows");
+    rs_put_text(view, "title", title);
+    rs_put_text(view, "note", note);
+    rs_put_u64(view, "row_count", table->row_count);
+    rs_put_flag(view, "is_folded", table->row_count > MOST_UNFOLDED_ROWS);
+    rs_put_array(head, "cells");
+    for (size_t row = 0; row < table->row_count; row++)
+        rs_put_array(rs_append_object(rows), "cells");
+    for (const struct rs_table_column *column = table->columns;
+         column < table->columns + table->column_count; column++) {
+        if (!is_informative(column))
+            continue;
+        add_cell(head, column, 0);
+        for (size_t row = 0; row < table->row_count; row++)
+            add_cell(json_array_get(rows, row), column, row + 1);
+    }
+}
+
+void rs_page_table(struct rs_page *page, struct rs_table *table, const char *title,
+                   const char *note)
+{
+    bool says_something = false;
+    for (size_t c = table->key_columns; c < table->column_count; c++)
+        says_something = says_something || is_informative(&table->columns[c]);
+    if (says_something)
+        add_table(page, table, title, note);
+    for (size_t c = 0; c < table->column_count; c++)
+        rs_strings_free(&table->columns[c].cells);
+    free(table->columns);
+    *table = (struct rs_table){ 0 };
+}

@@ -1,0 +1,56 @@
+// The page is whole without this. It sorts tables, and chooses what colours the nodes.
+"use strict";
+
+const UNITS = {
+  us: 1e-6, ms: 1e-3, min: 60, h: 3600, pJ: 1e-12, nJ: 1e-9, uJ: 1e-6, mJ: 1e-3,
+  pJs: 1e-12, nJs: 1e-9, uJs: 1e-6, mJs: 1e-3,
+  KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30, TiB: 2 ** 40, PiB: 2 ** 50,
+};
+const collator = new Intl.Collator("en", { numeric: true });
+
+// "~1,024 ms" is 1.024, and "n/a" is NaN.
+function amountOf(text) {
+  const [number, unit] = text.replace(/[~,±]/g, "").split(" ");
+  return parseFloat(number) * (UNITS[unit] ?? 1);
+}
+
+function sortBy(heading) {
+  const body = heading.closest("table").tBodies[0];
+  const isText = heading.classList.contains("t");
+  const was = heading.getAttribute("aria-sort");
+  const rises = was ? was === "descending" : isText;
+  const sign = rises ? 1 : -1;
+  const rows = [...body.rows].map((row) => {
+    const text = row.cells[heading.cellIndex].textContent;
+    return { row, text, amount: amountOf(text) };
+  });
+  // What has no value comes last either way.
+  rows.sort((a, b) => isText ? sign * collator.compare(a.text, b.text)
+    : isNaN(a.amount) - isNaN(b.amount) || sign * (a.amount - b.amount) || 0);
+  body.append(...rows.map(({ row }) => row));
+  for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
+  heading.setAttribute("aria-sort", rises ? "ascending" : "descending");
+}
+
+for (const heading of document.querySelectorAll(".table th")) {
+  const button = document.createElement("button");
+  button.append(...heading.childNodes);
+  button.addEventListener("click", () => sortBy(heading));
+  heading.append(button);
+}
+
+// A cell carries one shade and one value for each choice.
+function colourBy(map, choice) {
+  for (const cell of map.querySelectorAll("[data-shades]")) {
+    const value = cell.dataset.values.split("|")[choice];
+    cell.className = "q" + cell.dataset.shades[choice];
+    cell.title = cell.title.replace(/[^\n]*$/, value);
+    cell.querySelector("b").textContent = value;
+  }
+  map.querySelectorAll(".choice").forEach((legend, index) => { legend.hidden = index !== choice; });
+}
+
+for (const chooser of document.querySelectorAll(".map select")) {
+  chooser.parentNode.hidden = false;
+  chooser.addEventListener("change", () => colourBy(chooser.closest(".map"), chooser.selectedIndex));
+}
