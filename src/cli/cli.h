@@ -15,6 +15,8 @@ struct rs_command {
     int (*main)(int argc, char **argv); /* argv[0] is the subcommand */
 };
 
+/* One line on standard error, after "rankstat: ". What it quotes cannot control the terminal. */
+__attribute__((format(printf, 1, 2))) void rs_cli_say(const char *format, ...);
 /* Prints the message, and gives the exit status for it: 2 for bad input, else 1. */
 int rs_cli_fail(const struct rs_error *err);
 

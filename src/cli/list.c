@@ -137,7 +137,7 @@ static void print_terms(const json_t *terms)
         printf("%s", i ? " + " : "");
         if (factor != 1)
             printf("%g * ", factor);
-        printf("%s%s%s", text_of(term, "identity"), *counters ? " on " : "", counters);
+        rs_print(stdout, "%s%s%s", text_of(term, "identity"), *counters ? " on " : "", counters);
         if (json_array_size(encodings) > 1)
             printf(" and %zu more PMUs", json_array_size(encodings) - 1);
     }
@@ -187,7 +187,7 @@ static void print_text(const struct listing *listing)
         puts("\nLeft out, since they cannot be counted (--all shows them):");
     const char *reason;
     json_object_foreach(hidden, reason, count)
-        printf("  %5d  %s\n", (int)json_integer_value(count), reason);
+        rs_print_wrapped(stdout, 9, "  %5d  %s", (int)json_integer_value(count), reason);
     json_decref(hidden);
 }
 
@@ -197,7 +197,7 @@ static void print_json(const struct listing *listing)
         json_pack("{ss ss sb sb sO}", "cpu", rs_resolver_cpu(listing->resolver), "cpu_id",
                   rs_resolver_cpu_id(listing->resolver), "smt", rs_resolver_smt(listing->resolver),
                   "tried", !listing->target.cpu, topics[listing->topic], listing->entries);
-    json_dumpf(root, stdout, JSON_INDENT(2));
+    json_dumpf(root, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     putchar('\n');
     json_decref(root);
 }

@@ -63,6 +63,6 @@ int main(int argc, char **argv)
         }
         return (*command)->main(argc - 1, argv + 1);
     }
-    fprintf(stderr, "rankstat: '%s' is not a command; see 'rankstat --help'\n", argv[1]);
+    rs_cli_say("'%s' is not a command; see 'rankstat --help'", argv[1]);
     return RS_EXIT_USAGE;
 }

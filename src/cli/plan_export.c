@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/plan_view.h"
+#include "report/prose.h"
 #include "schedule/schedule.h"
 #include "util/memory.h"
 
@@ -84,8 +85,8 @@ static void print_lines(const struct rs_plan_view *view, run_speller *spell, con
     }
     for (size_t i = 0; i < view->roster->event_count; i++)
         if (unspelt[i])
-            fprintf(stderr, "Left out, having no name in %s: %s%s\n", tool, view->labels[i].name,
-                    view->labels[i].options);
+            rs_print_wrapped(stderr, 4, "Left out, having no name in %s: %s%s", tool,
+                             view->labels[i].name, view->labels[i].options);
     rs_plan_print_gaps(view, stderr);
     free(unspelt);
 }

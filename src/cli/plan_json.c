@@ -70,7 +70,7 @@ void rs_plan_print_json(const struct rs_plan_view *view, FILE *out)
                              "lower_bound", (json_int_t)view->lower_bound, "optimal",
                              view->lower_bound == view->run_count, "missing",
                              missing_json(view->roster), "split", split_json(view));
-    json_dumpf(plan, out, JSON_INDENT(2));
+    json_dumpf(plan, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     fputc('\n', out);
     json_decref(plan);
 }

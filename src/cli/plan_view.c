@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "plan/notation.h"
+#include "report/prose.h"
 #include "util/memory.h"
 
 static void finish_label(struct rs_event_label *label, const struct rs_event *event)
@@ -74,7 +75,8 @@ static void print_missing(const struct rs_roster *roster, FILE *out)
     }
     for (size_t i = 0; i < reasons.count; i++) {
         char *list = rs_strings_join(&names[i], ", ");
-        fprintf(out, "Not counted: %s\n  because %s\n", list, why[i]);
+        rs_print_wrapped(out, 4, "Not counted: %s", list);
+        rs_print_wrapped(out, 4, "  because %s", why[i]);
         free(list);
         rs_strings_free(&names[i]);
     }
@@ -94,7 +96,7 @@ void rs_plan_print_gaps(const struct rs_plan_view *view, FILE *out)
             continue;
         fputs("Wanted at the same time, but counted apart:", out);
         for (size_t j = 0; j < set->count; j++)
-            fprintf(out, "%s %s", j ? "," : "", view->labels[set->items[j]].name);
+            rs_print(out, "%s %s", j ? "," : "", view->labels[set->items[j]].name);
         fputc('\n', out);
     }
 }

@@ -106,9 +106,8 @@ static bool check_request(const struct rs_request_options *what, struct rs_error
         if (rs_resolve(resolver, request->events.items[i], &resolution, &why)) {
             rs_resolution_free(&resolution);
         } else if (why.bad_input) {
-            fprintf(stderr,
-                    "rankstat: this host does not know %s; going on, since the job's nodes may\n",
-                    request->events.items[i]);
+            rs_cli_say("this host does not know %s; going on, since the job's nodes may",
+                       request->events.items[i]);
             break;
         }
     }

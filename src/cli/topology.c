@@ -163,7 +163,7 @@ static void print_json(const struct node *node)
     json_t *whole = json_pack("{so so? sb so}", "name", rs_json_text(node->name), "cpu_model",
                               rs_json_text(rs_topology_model(node->topology)), "smt",
                               node->most_siblings > 1, "sockets", sockets);
-    json_dumpf(whole, stdout, 0);
+    json_dumpf(whole, stdout, JSON_ENSURE_ASCII);
     putchar('\n');
     json_decref(whole);
 }

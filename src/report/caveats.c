@@ -53,14 +53,15 @@ static char *describe(const struct reason *reason, const struct rs_summary *summ
     return text;
 }
 
-static void print_list(const char *heading, const struct rs_strings *lines, size_t most, FILE *out)
+static void print_list(enum rs_heading kind, const char *heading, const struct rs_strings *lines,
+                       size_t most, FILE *out)
 {
     if (lines->count > 0)
-        fprintf(out, "\n%s\n", heading);
+        rs_print_heading(out, kind, "%s", heading);
     for (size_t i = 0; i < lines->count && i < most; i++)
         rs_print_wrapped(out, 4, "  %s", lines->items[i]);
     if (lines->count > most)
-        fprintf(out, "  and %zu more\n", lines->count - most);
+        rs_print_wrapped(out, 4, "  and %zu more", lines->count - most);
 }
 
 static struct rs_strings take_descriptions(struct reasons *reasons,
@@ -77,8 +78,8 @@ static struct rs_strings take_descriptions(struct reasons *reasons,
 
 void rs_print_warnings(const struct rs_summary *summary, size_t most, FILE *out)
 {
-    print_list(summary->complete ? "Take care" : "These results are partial", &summary->warnings,
-               most, out);
+    print_list(RS_WARNING_SECTION, summary->complete ? "Take care" : "These results are partial",
+               &summary->warnings, most, out);
 }
 
 static void add_if_estimated(struct reasons *reasons, const char *name,
@@ -107,7 +108,7 @@ void rs_print_estimates(const struct rs_summary *summary, size_t most, FILE *out
     for (size_t i = 0; i < summary->node_count; i++)
         add_estimates(&reasons, summary, &summary->nodes[i].scope);
     struct rs_strings lines = take_descriptions(&reasons, summary);
-    print_list("Estimates, marked ~", &lines, most, out);
+    print_list(RS_SECTION, "Estimates, marked ~", &lines, most, out);
     rs_strings_free(&lines);
 }
 
@@ -128,13 +129,10 @@ void rs_print_missing(const struct rs_summary *summary, size_t most, FILE *out)
     struct rs_strings lines = take_descriptions(&reasons, summary);
     char *together = rs_strings_join(&lines, ". ");
     /* The usual case, a machine with neither counters nor RAPL, is worth no more than a line. */
-    if (lines.count > 0 && lines.count <= 2 && strlen(together) < (size_t)2 * RS_TEXT_WIDTH) {
-        fputc('\n', out);
-        rs_print(out, "Not measured: %s.", together);
-        fputc('\n', out);
-    } else {
-        print_list("Not measured", &lines, most, out);
-    }
+    if (lines.count > 0 && lines.count <= 2 && strlen(together) < (size_t)2 * RS_TEXT_WIDTH)
+        rs_print_remark(out, "Not measured: %s.", together);
+    else
+        print_list(RS_SECTION, "Not measured", &lines, most, out);
     free(together);
     rs_strings_free(&lines);
 }

@@ -31,5 +31,5 @@ void rs_print_cut_table(struct rs_table *table, const char *title, size_t total,
     const size_t shown = table->row_count;
     rs_table_print(table, title, out);
     if (shown < total)
-        fprintf(out, "  and %zu more; --all shows them\n", total - shown);
+        rs_print_wrapped(out, 4, "  and %zu more; --all shows them", total - shown);
 }

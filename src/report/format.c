@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "util/memory.h"
@@ -90,49 +89,4 @@ struct rs_shown rs_mark(struct rs_shown shown, struct rs_metric_value value)
 const char *rs_plural(size_t count)
 {
     return count == 1 ? "" : "s";
-}
-
-/* The caller frees it. */
-__attribute__((format(printf, 1, 0))) static char *harmless(const char *format, va_list arguments)
-{
-    char *text;
-    if (vasprintf(&text, format, arguments) < 0)
-        return rs_strdup("");
-    for (unsigned char *byte = (unsigned char *)text; *byte; byte++) {
-        const bool is_c1 = byte[0] == 0xc2 && byte[1] >= 0x80 && byte[1] <= 0x9f;
-        if (is_c1)
-            byte[1] = '?';
-        if (is_c1 || *byte < ' ' || *byte == 0x7f)
-            *byte = '?';
-    }
-    return text;
-}
-
-void rs_print(FILE *out, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = harmless(format, arguments);
-    va_end(arguments);
-    fputs(text, out);
-    free(text);
-}
-
-void rs_print_wrapped(FILE *out, int indent, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = harmless(format, arguments);
-    va_end(arguments);
-    const char *rest = text;
-    for (size_t room = RS_TEXT_WIDTH; strlen(rest) > room;
-         room = (size_t)(RS_TEXT_WIDTH - indent)) {
-        const char *gap = memrchr(rest + room / 2, ' ', room - room / 2 + 1);
-        if (!gap && !(gap = strchr(rest + room, ' ')))
-            break;
-        fprintf(out, "%.*s\n%*s", (int)(gap - rest), rest, indent, "");
-        rest = gap + 1;
-    }
-    fprintf(out, "%s\n", rest);
-    free(text);
 }

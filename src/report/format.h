@@ -1,9 +1,10 @@
-/* format.h - numbers and other people's text, for a terminal. What is not a number shows as n/a. */
+/* format.h - numbers, for people to read. What is not a number shows as n/a. */
 #ifndef RS_FORMAT_H
 #define RS_FORMAT_H
 #include <stdio.h>
 
 #include "metrics/metric_set.h"
+#include "report/prose.h"
 
 /* Returned by value, so that several can be arguments of one call. */
 struct rs_shown {
@@ -21,12 +22,4 @@ struct rs_shown rs_show_metric(const struct rs_metric_info *info, double value);
 /* Puts a ~ before an estimate. */
 struct rs_shown rs_mark(struct rs_shown shown, struct rs_metric_value value);
 const char *rs_plural(size_t count);
-
-/* fprintf, with control characters made harmless: line ends too, so print those apart. */
-__attribute__((format(printf, 2, 3))) void rs_print(FILE *out, const char *format, ...);
-/* The same, wrapped between words, with later lines indented and a line end after it. */
-__attribute__((format(printf, 3, 4))) void rs_print_wrapped(FILE *out, int indent,
-                                                            const char *format, ...);
-
-enum { RS_TEXT_WIDTH = 100 };
 #endif

@@ -11,7 +11,7 @@ enum { REPORT_FORMAT = 1 };
 /* Takes over `value`. */
 static void emit(FILE *out, const char *before, json_t *value)
 {
-    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     fputs(before, out);
     fputs(text ? text : "null", out);
     free(text);

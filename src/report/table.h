@@ -1,4 +1,4 @@
-/* table.h - a text table. One that is too wide goes on below, with its first columns repeated. */
+/* table.h - a short table that is filled cell by cell, and drawn as grid.h draws one. */
 #ifndef RS_TABLE_H
 #define RS_TABLE_H
 #include <stdio.h>

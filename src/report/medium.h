@@ -1,0 +1,28 @@
+/* medium.h - where text goes: a terminal, a plain file or a Markdown document. */
+#ifndef RS_MEDIUM_H
+#define RS_MEDIUM_H
+#include <stdbool.h>
+#include <stdio.h>
+
+/* The width of text for which neither COLUMNS nor a terminal gives one. */
+enum { RS_TEXT_WIDTH = 100 };
+
+struct rs_medium {
+    FILE *out;
+    int width;
+    bool has_width; /* COLUMNS or a terminal gave it */
+    bool is_terminal, has_colour, is_markdown;
+};
+
+struct rs_medium rs_medium_of(FILE *out);
+/* From now on, the prose and tables that go to `out` are Markdown. For one stream at a time. */
+void rs_medium_choose_markdown(FILE *out);
+
+enum rs_emphasis { RS_PLAIN, RS_STRONG, RS_FAINT, RS_ALERT };
+
+/* Writes `length` bytes of harmless text, which Markdown will not take for markup. */
+void rs_medium_put(const struct rs_medium *medium, enum rs_emphasis emphasis, const char *text,
+                   size_t length);
+/* Markdown needs an empty line before each block, but for the later items of a list. */
+void rs_markdown_start_block(const struct rs_medium *medium, bool is_item);
+#endif

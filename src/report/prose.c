@@ -1,0 +1,153 @@
+#include "report/prose.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/memory.h"
+#include "util/unicode.h"
+
+/* Longer lines of prose are hard to read, however wide the terminal. */
+enum { WIDEST_PROSE = 120, HANGING_INDENT = 4 };
+
+/* The caller frees it. */
+__attribute__((format(printf, 1, 0))) static char *harmless(const char *format, va_list arguments)
+{
+    char *text;
+    return vasprintf(&text, format, arguments) < 0 ? rs_strdup("") : rs_make_harmless(text);
+}
+
+#define TAKE_TEXT(text, format)                 \
+    va_list arguments;                          \
+    va_start(arguments, format);                \
+    char *(text) = harmless(format, arguments); \
+    va_end(arguments)
+
+/* The bytes of the first line. A word is broken only if no line could hold it. */
+static size_t first_line(const char *text, int room, int later_room)
+{
+    const size_t fitting = rs_text_fitting(text, room), lead = strspn(text, " ");
+    if (!text[fitting] || text[fitting] == ' ' || fitting <= lead)
+        return fitting;
+    const char *gap = memrchr(text + lead, ' ', fitting - lead);
+    if (!gap || strcspn(gap + 1, " ") > rs_text_fitting(gap + 1, later_room))
+        return fitting;
+    return (size_t)(gap - text);
+}
+
+void rs_put_wrapped(const struct rs_medium *medium, enum rs_emphasis emphasis, const char *text,
+                    int column, int indent)
+{
+    do {
+        size_t length = first_line(text, medium->width - column, medium->width - indent);
+        const char *rest = text + length + strspn(text + length, " ");
+        while (length > 0 && text[length - 1] == ' ')
+            length--;
+        rs_medium_put(medium, emphasis, text, length);
+        fprintf(medium->out, "\n%*s", *rest ? indent : 0, "");
+        text = rest;
+        column = indent;
+    } while (*text);
+}
+
+static void put_markdown(const struct rs_medium *medium, const char *marker, const char *text)
+{
+    rs_markdown_start_block(medium, *marker == '-');
+    fputs(marker, medium->out);
+    text += strspn(text, " ");
+    rs_medium_put(medium, RS_PLAIN, text, strlen(text));
+    fputc('\n', medium->out);
+}
+
+static struct rs_medium for_prose(FILE *out)
+{
+    struct rs_medium medium = rs_medium_of(out);
+    if (medium.width > WIDEST_PROSE)
+        medium.width = WIDEST_PROSE;
+    return medium;
+}
+
+void rs_print(FILE *out, const char *format, ...)
+{
+    TAKE_TEXT(text, format);
+    const struct rs_medium medium = rs_medium_of(out);
+    rs_medium_put(&medium, RS_PLAIN, text, strlen(text));
+    free(text);
+}
+
+void rs_print_wrapped(FILE *out, int indent, const char *format, ...)
+{
+    TAKE_TEXT(text, format);
+    const struct rs_medium medium = for_prose(out);
+    if (medium.is_markdown)
+        put_markdown(&medium, *text == ' ' ? "- " : "", text);
+    else
+        rs_put_wrapped(&medium, RS_PLAIN, text, 0, indent);
+    free(text);
+}
+
+/* Takes over `text`. */
+static void put_paragraph(const struct rs_medium *medium, char *text)
+{
+    if (medium->is_markdown) {
+        put_markdown(medium, "", text);
+    } else {
+        fputc('\n', medium->out);
+        rs_put_wrapped(medium, RS_PLAIN, text, 0, HANGING_INDENT);
+    }
+    free(text);
+}
+
+void rs_print_paragraph(FILE *out, const char *format, ...)
+{
+    TAKE_TEXT(text, format);
+    const struct rs_medium medium = for_prose(out);
+    put_paragraph(&medium, text);
+}
+
+void rs_print_remark(FILE *out, const char *format, ...)
+{
+    TAKE_TEXT(text, format);
+    struct rs_medium medium = for_prose(out);
+    if (!medium.has_width)
+        medium.width = INT_MAX;
+    put_paragraph(&medium, text);
+}
+
+void rs_print_command(FILE *out, int indent, const char *command)
+{
+    const struct rs_medium medium = rs_medium_of(out);
+    char *text = rs_make_harmless(rs_strdup(command));
+    if (medium.is_markdown) {
+        const char *fence = text[strspn(text, " ")] == '`' ? "~~~" : "```";
+        rs_markdown_start_block(&medium, false);
+        fprintf(out, "%s\n%s\n%s\n", fence, text, fence);
+    } else {
+        fprintf(out, "%*s$ %s\n", indent, "", text);
+    }
+    free(text);
+}
+
+void rs_print_heading(FILE *out, enum rs_heading kind, const char *format, ...)
+{
+    static const struct {
+        const char *marker, *before;
+        int column, indent;
+        enum rs_emphasis emphasis;
+    } looks[] = {
+        [RS_TITLE] = { "# ", "", 0, HANGING_INDENT, RS_STRONG },
+        [RS_SECTION] = { "## ", "\n", 0, 0, RS_STRONG },
+        [RS_WARNING_SECTION] = { "## ", "\n", 0, 0, RS_ALERT },
+        [RS_SUBSECTION] = { "### ", "  ", 2, 5, RS_STRONG },
+    };
+    TAKE_TEXT(text, format);
+    const struct rs_medium medium = for_prose(out);
+    if (medium.is_markdown) {
+        put_markdown(&medium, looks[kind].marker, text);
+    } else {
+        fputs(looks[kind].before, out);
+        rs_put_wrapped(&medium, looks[kind].emphasis, text, looks[kind].column, looks[kind].indent);
+    }
+    free(text);
+}

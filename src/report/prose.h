@@ -1,0 +1,29 @@
+/* prose.h - sentences and headings for any medium. They may quote other people's text, so control
+ * characters are made harmless: line ends too. */
+#ifndef RS_PROSE_H
+#define RS_PROSE_H
+#include "report/medium.h"
+
+#define RS_PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
+
+/* A piece of a line. */
+RS_PRINTF(2) void rs_print(FILE *out, const char *format, ...);
+
+/* The rest print whole lines. This one wraps between words, and indents the later lines. Text that
+ * starts with a space is an item of a list. */
+RS_PRINTF(3) void rs_print_wrapped(FILE *out, int indent, const char *format, ...);
+/* After an empty line. */
+RS_PRINTF(2) void rs_print_paragraph(FILE *out, const char *format, ...);
+/* A paragraph that is wrapped only for a known width, and so stays one line in a job's log. */
+RS_PRINTF(2) void rs_print_remark(FILE *out, const char *format, ...);
+/* For copying, so it is never broken. */
+void rs_print_command(FILE *out, int indent, const char *command);
+
+enum rs_heading { RS_TITLE, RS_SECTION, RS_WARNING_SECTION, RS_SUBSECTION };
+RS_PRINTF(3) void rs_print_heading(FILE *out, enum rs_heading kind, const char *format, ...);
+
+/* Writes harmless text and a line end. The cursor is at `column`, later lines start at `indent`,
+ * and none passes the medium's width. */
+void rs_put_wrapped(const struct rs_medium *medium, enum rs_emphasis emphasis, const char *text,
+                    int column, int indent);
+#endif
