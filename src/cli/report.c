@@ -91,10 +91,10 @@ static int report_main(int argc, char **argv)
                                                         .vendor_dir = options.vendor_dir,
                                                         .format = options.format });
     const struct rs_study_reading how = { RS_REPORT_WAIT_MS, options.vendor_dir,
-                                          options.format == RS_AS_HTML ? RS_HTML_DETAILED_NODES
-                                          : options.format == RS_AS_JSON || options.all
-                                              ? SIZE_MAX
-                                              : RS_TEXT_ROWS };
+                                          options.format == RS_AS_HTML   ? RS_HTML_DETAILED_NODES
+                                          : options.format == RS_AS_JSON ? RS_DETAIL_ON_DEMAND
+                                          : options.all                  ? SIZE_MAX
+                                                                         : RS_TEXT_ROWS };
     if (!rs_study_open(options.directory, &how, &opened, &err))
         return rs_cli_fail(&err);
     const bool written = write_report(&opened.summary, &options, &err);

@@ -127,17 +127,8 @@ bool rs_directory_load(const char *directory, const char *name, rs_loader *load,
                        struct rs_error *err)
 {
     char *path = rs_format("%s/%s", directory, name);
-    const char *fault = NULL;
-    struct rs_fields fields = { NULL, &fault };
-    bool ok = rs_stored_read(path, &fields.object, err);
-    if (ok) {
-        load(fields, target);
-        ok = rs_fields_check(fields, err);
-        if (!ok)
-            rs_error_locate(err, "%s is damaged", path);
-    }
+    const bool ok = rs_stored_load(path, load, target, err);
     err->bad_input = true;
-    json_decref(fields.object);
     free(path);
     return ok;
 }

@@ -47,7 +47,6 @@ bool rs_directory_is_free(const char *directory);
 
 /* For the files that describe a whole directory. Storing takes over `object`, and makes the
  * directory if need be. After a failed load, `target` may be partly filled. */
-typedef void rs_loader(struct rs_fields fields, void *target);
 bool rs_directory_has(const char *directory, const char *name);
 bool rs_directory_store(const char *directory, const char *name, json_t *object,
                         enum rs_write_mode mode, struct rs_error *err);

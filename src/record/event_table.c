@@ -21,6 +21,33 @@ size_t rs_event_table_event(const struct rs_event_table *table, const char *name
     return RS_NONE;
 }
 
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool same_event(const struct rs_named_event *a, const struct rs_named_event *b)
+{
+    bool same = same_text(a->name, b->name) && same_text(a->missing, b->missing) &&
+                a->term_count == b->term_count;
+    for (size_t i = 0; same && i < a->term_count; i++)
+        same =
+            a->terms[i].counter == b->terms[i].counter && a->terms[i].factor == b->terms[i].factor;
+    return same;
+}
+
+bool rs_event_tables_are_equal(const struct rs_event_table *a, const struct rs_event_table *b)
+{
+    bool same = a->counter_count == b->counter_count && a->event_count == b->event_count;
+    for (size_t i = 0; same && i < a->counter_count; i++)
+        same = same_text(a->counters[i].identity, b->counters[i].identity) &&
+               same_text(a->counters[i].caveat, b->counters[i].caveat) &&
+               a->counters[i].per_socket == b->counters[i].per_socket;
+    for (size_t i = 0; same && i < a->event_count; i++)
+        same = same_event(&a->events[i], &b->events[i]);
+    return same;
+}
+
 static void merge_event(struct rs_event_table *table, const struct rs_event_table *from,
                         const struct rs_named_event *source)
 {

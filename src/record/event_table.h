@@ -32,6 +32,7 @@ struct rs_event_table {
 /* Indices, or RS_NONE. */
 size_t rs_event_table_counter(const struct rs_event_table *table, const char *identity);
 size_t rs_event_table_event(const struct rs_event_table *table, const char *name);
+bool rs_event_tables_are_equal(const struct rs_event_table *a, const struct rs_event_table *b);
 /* Adds what `from` has and `table` lacks. A name that `table` has as missing takes from's terms. */
 void rs_event_table_merge(struct rs_event_table *table, const struct rs_event_table *from);
 void rs_event_table_free(struct rs_event_table *table);

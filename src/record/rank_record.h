@@ -4,6 +4,7 @@
 #include "probe/protocol.h"
 #include "record/activity.h"
 #include "record/mpi_profile.h"
+#include "record/shelf.h"
 #include "record/stored.h"
 
 struct rs_count {
@@ -51,6 +52,15 @@ struct rs_rank_record {
 
     struct rs_thread_record *threads;
     size_t thread_count;
+
+    /* In loaded results, where `mpi` and `threads` are empty until fetched: see bulk.h. */
+    struct rs_ticket shelved;
+    struct rs_parcel *fetched;
+    struct rs_rank_outline {
+        size_t thread_count, openmp_count, pthread_count;
+        const char *inside;         /* of the first thread that has one */
+        const char *why_unmeasured; /* NULL unless it has a row RS_NOT_MEASURABLE; may be empty */
+    } outline;
 };
 
 extern const char *const rs_role_names[RS_ROLE_COUNT];

@@ -44,7 +44,8 @@ void rs_record_free(struct rs_record *record)
     free(record->cpu_model);
     free(record->cpu_id);
     free(record->cpus);
-    rs_event_table_free(&record->table);
+    if (!record->borrows_table)
+        rs_event_table_free(&record->table);
     free(record->thread_counters.items);
     free(record->shared_counters.items);
     rs_timeline_free(&record->timeline);

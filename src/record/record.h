@@ -100,6 +100,10 @@ struct rs_record {
     size_t condition_count;
 
     struct rs_timeline timeline;
+
+    /* In loaded results. */
+    struct rs_ticket shelved_timeline;
+    bool borrows_table; /* from an earlier record of the run */
 };
 
 extern const char *const rs_energy_domain_names[RS_ENERGY_DOMAIN_COUNT];
@@ -111,6 +115,6 @@ void rs_record_clear_sensors(struct rs_record *record);
 void rs_record_free(struct rs_record *record);
 
 json_t *rs_record_store(const struct rs_record *record);
-/* Trusts nothing in `stored`. `record` starts zeroed, and needs freeing after a failure too. */
-bool rs_record_load(json_t *stored, struct rs_record *record, struct rs_error *err);
+/* An rs_loader. Trusts nothing in `fields`. The record needs freeing after a failure too. */
+void rs_record_load(struct rs_fields fields, void *target);
 #endif

@@ -107,10 +107,9 @@ static void load_conditions(struct rs_fields fields, struct rs_record *record)
     }
 }
 
-bool rs_record_load(json_t *stored, struct rs_record *record, struct rs_error *err)
+void rs_record_load(struct rs_fields fields, void *target)
 {
-    const char *fault = NULL;
-    const struct rs_fields fields = { stored, &fault };
+    struct rs_record *record = target;
     *record = (struct rs_record){
         .run = (uint32_t)rs_field_u64(fields, "run", RS_MAX_RUNS),
         .planned_runs = (uint32_t)rs_field_u64(fields, "planned_runs", RS_MAX_RUNS),
@@ -149,5 +148,4 @@ bool rs_record_load(json_t *stored, struct rs_record *record, struct rs_error *e
         rs_rank_record_load(rs_fields_of(fields, rs_field_element(fields, "ranks", i)),
                             RS_PUSH(record->ranks, record->rank_count),
                             record->thread_counters.count);
-    return rs_fields_check(fields, err);
 }

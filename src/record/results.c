@@ -4,55 +4,61 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/stored.h"
+#include "record/bulk.h"
 #include "util/files.h"
 #include "util/memory.h"
 
 enum { RETRY_MS = 50 };
 
-static bool load_outcome(const char *path, struct rs_stored_run *run, struct rs_error *err)
+struct reading {
+    uint32_t patience_ms; /* that is left */
+    struct rs_shelf *shelf;
+};
+
+static void load_outcome(struct rs_fields fields, void *target)
 {
-    const char *fault = NULL;
-    struct rs_fields fields = { NULL, &fault };
-    if (!rs_stored_read(path, &fields.object, err))
-        return false;
-    run->outcome = (struct rs_outcome){ rs_field_u64(fields, "wall_ns", INT64_MAX),
-                                        (int32_t)rs_field_u64(fields, "exit_status", 255) };
-    json_decref(fields.object);
-    run->has_outcome = rs_fields_check(fields, err);
-    if (!run->has_outcome)
-        rs_error_locate(err, "%s is damaged", path);
-    return run->has_outcome;
+    *(struct rs_outcome *)target =
+        (struct rs_outcome){ rs_field_u64(fields, "wall_ns", INT64_MAX),
+                             (int32_t)rs_field_u64(fields, "exit_status", 255) };
 }
 
-static bool take_record(json_t *stored, void *record, struct rs_error *err)
+static void keep_record(struct rs_stored_run *run, struct rs_record *record)
 {
-    const bool loaded = rs_record_load(stored, record, err);
-    if (!loaded)
-        rs_record_free(record);
-    return loaded;
+    enum { RECORDS_SEARCHED = 8 }; /* a job has few kinds of node */
+    rs_record_shelve(run->shelf, record);
+    for (size_t back = 1; back <= run->record_count && back <= RECORDS_SEARCHED; back++) {
+        const struct rs_event_table *earlier = &run->records[run->record_count - back].table;
+        if (rs_event_tables_are_equal(earlier, &record->table)) {
+            rs_event_table_free(&record->table);
+            record->table = *earlier;
+            record->borrows_table = true;
+            break;
+        }
+    }
+    *RS_PUSH(run->records, run->record_count) = *record;
 }
 
 static bool load_record(const char *path, uint32_t *patience_ms, struct rs_stored_run *run,
                         struct rs_error *err)
 {
-    struct rs_record record;
-    while (rs_stored_load(path, take_record, &record, err)) {
+    struct rs_record record = { 0 };
+    while (rs_stored_load(path, rs_record_load, &record, err)) {
         if (record.final || *patience_ms < RETRY_MS) {
-            *RS_PUSH(run->records, run->record_count) = record;
+            keep_record(run, &record);
             return true;
         }
         rs_record_free(&record);
         poll(NULL, 0, RETRY_MS);
         *patience_ms -= RETRY_MS;
     }
+    rs_record_free(&record);
     return false;
 }
 
-static bool load_run(const char *directory, uint32_t number, uint32_t *patience_ms,
+static bool load_run(const char *directory, uint32_t number, struct reading *reading,
                      struct rs_stored_run *out, struct rs_error *err)
 {
-    struct rs_stored_run run = { .number = number };
+    struct rs_stored_run run = { .number = number, .shelf = rs_shelf_share(reading->shelf) };
     struct rs_strings names = { 0 };
     char *folder = rs_run_folder(directory, number);
     bool too_new = false;
@@ -62,9 +68,9 @@ static bool load_run(const char *directory, uint32_t number, uint32_t *patience_
         char *path = rs_format("%s/%s", folder, name);
         bool loaded = true;
         if (strcmp(name, RS_OUTCOME_FILE) == 0)
-            loaded = load_outcome(path, &run, err);
+            loaded = run.has_outcome = rs_stored_load(path, load_outcome, &run.outcome, err);
         else if (rs_starts_with(name, RS_RECORD_PREFIX) && ending && strcmp(ending, ".json") == 0)
-            loaded = load_record(path, patience_ms, &run, err);
+            loaded = load_record(path, &reading->patience_ms, &run, err);
         if (!loaded)
             rs_strings_add(&run.damaged, err->message);
         too_new = !loaded && err->bad_input;
@@ -82,10 +88,13 @@ static bool load_run(const char *directory, uint32_t number, uint32_t *patience_
 bool rs_stored_run_load(const char *directory, uint32_t number, uint32_t wait_ms,
                         struct rs_stored_run *out, struct rs_error *err)
 {
-    return load_run(directory, number, &wait_ms, out, err);
+    struct reading reading = { wait_ms, rs_shelf_open() };
+    const bool loaded = load_run(directory, number, &reading, out, err);
+    rs_shelf_close(reading.shelf);
+    return loaded;
 }
 
-static bool load_runs(const char *directory, uint32_t *patience_ms, struct rs_stored_run **runs,
+static bool load_runs(const char *directory, struct reading *reading, struct rs_stored_run **runs,
                       size_t *count, struct rs_error *err)
 {
     struct rs_strings names = { 0 };
@@ -94,7 +103,7 @@ static bool load_runs(const char *directory, uint32_t *patience_ms, struct rs_st
     for (size_t i = 0; ok && i < names.count; i++) {
         const uint32_t number = rs_run_of_folder(names.items[i]);
         if (number > 0)
-            ok = load_run(directory, number, patience_ms, RS_PUSH(*runs, *count), err);
+            ok = load_run(directory, number, reading, RS_PUSH(*runs, *count), err);
     }
     rs_strings_free(&names);
     return ok;
@@ -103,12 +112,13 @@ static bool load_runs(const char *directory, uint32_t *patience_ms, struct rs_st
 bool rs_results_load(const char *directory, uint32_t wait_ms, struct rs_results *out,
                      struct rs_error *err)
 {
-    struct rs_results results = { .directory = rs_strdup(directory) };
+    struct rs_results results = { .directory = rs_strdup(directory), .shelf = rs_shelf_open() };
+    struct reading reading = { wait_ms, results.shelf };
     char *warmups = rs_format("%s/" RS_WARMUP_FOLDER, directory);
     const bool ok = rs_manifest_read(directory, &results.manifest, err) &&
                     rs_design_read(directory, &results.design, err) &&
-                    load_runs(directory, &wait_ms, &results.runs, &results.run_count, err) &&
-                    load_runs(warmups, &wait_ms, &results.warmups, &results.warmup_count, err);
+                    load_runs(directory, &reading, &results.runs, &results.run_count, err) &&
+                    load_runs(warmups, &reading, &results.warmups, &results.warmup_count, err);
     free(warmups);
     if (ok)
         *out = results;
@@ -123,6 +133,7 @@ void rs_stored_run_free(struct rs_stored_run *run)
         rs_record_free(&run->records[i]);
     free(run->records);
     rs_strings_free(&run->damaged);
+    rs_shelf_close(run->shelf);
 }
 
 void rs_results_free(struct rs_results *results)
@@ -133,6 +144,7 @@ void rs_results_free(struct rs_results *results)
         rs_stored_run_free(&results->warmups[i]);
     free(results->runs);
     free(results->warmups);
+    rs_shelf_close(results->shelf);
     rs_design_free(&results->design);
     free(results->directory);
     rs_manifest_free(&results->manifest);

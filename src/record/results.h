@@ -1,4 +1,5 @@
-/* results.h - a results directory, read into memory one file at a time. */
+/* results.h - a results directory, read once, a file at a time. The records' bulk goes to a
+ * shelf (bulk.h), so a checkpoint that is replaced meanwhile cannot mix two moments. */
 #ifndef RS_RESULTS_H
 #define RS_RESULTS_H
 #include "record/design.h"
@@ -10,6 +11,7 @@ struct rs_stored_run {
     struct rs_outcome outcome;
     struct rs_record *records;
     size_t record_count;
+    struct rs_shelf *shelf;
     struct rs_strings damaged; /* one message per file that could not be read */
 };
 
@@ -21,6 +23,7 @@ struct rs_results {
     size_t run_count;
     struct rs_stored_run *warmups;
     size_t warmup_count;
+    struct rs_shelf *shelf; /* which all runs share */
 };
 
 /* The agents' last writes can trail the job's end, so both wait up to `wait_ms` for records that

@@ -23,25 +23,28 @@ bool rs_stored_write(const char *path, json_t *object, enum rs_write_mode mode,
     return written;
 }
 
-bool rs_stored_read(const char *path, json_t **object, struct rs_error *err)
+static bool load_file(const char *path, rs_loader *load, void *target, struct rs_error *err)
 {
     json_error_t problem;
-    json_t *loaded = json_load_file(path, 0, &problem);
-    if (!loaded && json_error_code(&problem) == json_error_cannot_open_file)
+    const char *fault = NULL;
+    const struct rs_fields fields = { json_load_file(path, 0, &problem), &fault };
+    const json_int_t format = json_integer_value(json_object_get(fields.object, "format"));
+    if (!fields.object && json_error_code(&problem) == json_error_cannot_open_file)
         return rs_fail(err, "%s", problem.text);
-    if (!loaded)
-        return rs_fail(err, "%s is damaged: %s", path, problem.text);
-    const json_int_t format = json_integer_value(json_object_get(loaded, "format"));
-    if (format >= 1 && format <= RS_FORMAT) {
-        *object = loaded;
-        return true;
+    if (format > RS_FORMAT)
+        return rs_refuse(err,
+                         "%s is in format %lld, and %s reads up to format %d: use a newer rankstat",
+                         path, (long long)format, PACKAGE_STRING, RS_FORMAT);
+    if (format >= 1) {
+        load(fields, target);
+        if (rs_fields_check(fields, err))
+            return true;
+    } else {
+        rs_error_set(err, false, 0, "%s",
+                     fields.object ? "it has no format version" : problem.text);
     }
-    json_decref(loaded);
-    if (format < 1)
-        return rs_fail(err, "%s is damaged: it has no format version", path);
-    return rs_refuse(err,
-                     "%s is in format %lld, and %s reads up to format %d: use a newer rankstat",
-                     path, (long long)format, PACKAGE_STRING, RS_FORMAT);
+    rs_error_locate(err, "%s is damaged", path);
+    return false;
 }
 
 /* Parsed piece by piece on the heap, between what is kept, a job's files take three times as long.
@@ -58,17 +61,14 @@ static void leave_in_arena(void *memory)
     (void)memory;
 }
 
-bool rs_stored_load(const char *path, rs_stored_loader *load, void *out, struct rs_error *err)
+bool rs_stored_load(const char *path, rs_loader *load, void *target, struct rs_error *err)
 {
     enum { CHUNK_SIZE = 64 * 1024 };
-    json_t *object;
     obstack_specify_allocation(&arena, CHUNK_SIZE, 0, malloc, free);
     json_set_alloc_funcs(take_from_arena, leave_in_arena);
-    const bool read = rs_stored_read(path, &object, err), loaded = read && load(object, out, err);
+    const bool loaded = load_file(path, load, target, err);
     json_set_alloc_funcs(malloc, free);
     obstack_free(&arena, NULL);
-    if (read && !loaded)
-        rs_error_locate(err, "%s is damaged", path);
     return loaded;
 }
 

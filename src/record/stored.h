@@ -10,13 +10,6 @@ enum { RS_FORMAT = 1 };
 /* Adds the version, and takes over `object`. */
 bool rs_stored_write(const char *path, json_t *object, enum rs_write_mode mode,
                      struct rs_error *err);
-/* err->bad_input is set for a newer format, and clear for a file that is damaged or unreadable. */
-bool rs_stored_read(const char *path, json_t **object, struct rs_error *err);
-
-/* The same, for a large file: `load` sees the object, and must neither keep nor make any JSON. */
-typedef bool rs_stored_loader(json_t *object, void *out, struct rs_error *err);
-bool rs_stored_load(const char *path, rs_stored_loader *load, void *out, struct rs_error *err);
-
 /* A JSON string, or NULL for NULL. JSON must be UTF-8: other text gets \xNN for its high bytes. */
 json_t *rs_json_text(const char *text);
 json_t *rs_json_texts(const struct rs_strings *list);
@@ -62,4 +55,9 @@ char *rs_field_text(struct rs_fields fields, const char *key);
 /* The position of the member's text among `names`. */
 int rs_field_choice(struct rs_fields fields, const char *key, const char *const *names, int count);
 bool rs_fields_check(struct rs_fields fields, struct rs_error *err);
+
+/* Shows the file's object to `load`, which must neither keep nor make any JSON. After a failure
+ * `target` may be partly filled, and err->bad_input is set only for a newer format. */
+typedef void rs_loader(struct rs_fields fields, void *target);
+bool rs_stored_load(const char *path, rs_loader *load, void *target, struct rs_error *err);
 #endif

@@ -63,7 +63,9 @@ static void note_kind(const struct rs_record *record, struct rs_summary *summary
     }
     if (record->tsc_hz > 0)
         kind->tsc_hz = (double)record->tsc_hz;
-    rs_event_table_merge(&kind->table, &record->table);
+    if (!kind->last_merged || kind->last_merged != record->table.events)
+        rs_event_table_merge(&kind->table, &record->table);
+    kind->last_merged = record->table.events;
 }
 
 static void note_measured(const struct rs_record *record, struct rs_summary *summary)

@@ -8,9 +8,10 @@ struct rs_kind {
     const char *cpu, *cpu_id;
     bool smt, whole_cpus;
     double tsc_hz;
-    struct rs_event_table table; /* its events are the summary's, in that order */
-    bool *measured;              /* per counter: in some run that is used */
-    size_t anchor[2];            /* the counters of cycles and of instructions, or RS_NONE */
+    struct rs_event_table table;              /* its events are the summary's, in that order */
+    const struct rs_named_event *last_merged; /* of a record's table, which many share */
+    bool *measured;                           /* per counter: in some run that is used */
+    size_t anchor[2]; /* the counters of cycles and of instructions, or RS_NONE */
 
     struct rs_resolver *resolver;
     struct rs_metric_set *set;

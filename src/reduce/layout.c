@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "record/bulk.h"
 #include "util/memory.h"
 #include "util/name_index.h"
 
@@ -55,8 +56,34 @@ static bool can_join(const struct entry *a, const struct entry *b)
     return named && same_counters && strcmp(x->host, y->host) == 0;
 }
 
+static void join_bulk(struct rs_shelf *shelf, struct rs_rank_record *rank,
+                      struct rs_rank_record *part, size_t counter_count)
+{
+    struct rs_rank_bulk joined = { .counter_count = counter_count };
+    rs_rank_fetch(shelf, rank);
+    rs_rank_fetch(shelf, part);
+    rs_mpi_profile_add(&joined.mpi, &rank->mpi);
+    rs_mpi_profile_add(&joined.mpi, &part->mpi);
+    for (size_t i = 0; i < rank->thread_count; i++)
+        *RS_PUSH(joined.threads, joined.thread_count) = rank->threads[i];
+    for (size_t i = 0; i < part->thread_count; i++) {
+        struct rs_thread_record *thread = RS_PUSH(joined.threads, joined.thread_count);
+        *thread = part->threads[i];
+        if (thread->role < RS_ROLE_CHILD && !thread->program)
+            thread->program = part->program;
+        if (thread->role < RS_ROLE_CHILD)
+            thread->role = RS_ROLE_CHILD;
+    }
+    rs_rank_shelve(shelf, rank, &joined);
+    rs_rank_shelve(shelf, part, &(struct rs_rank_bulk){ 0 });
+    rs_rank_put_back(rank);
+    rs_rank_put_back(part);
+    rs_mpi_profile_free(&joined.mpi);
+    free(joined.threads);
+}
+
 /* A process that outlives its parent can find the rank's agent gone, and start another. */
-static void join(struct entry *kept, struct entry *other)
+static void join(struct rs_shelf *shelf, struct entry *kept, struct entry *other)
 {
     if (other->placed.data->mpi_library && !kept->placed.data->mpi_library) {
         const struct entry swapped = *kept;
@@ -71,22 +98,11 @@ static void join(struct entry *kept, struct entry *other)
     rank->wall_ns = (end > part_end ? end : part_end) - rank->start_unix_ns;
     if (part->peak_memory_bytes > rank->peak_memory_bytes)
         rank->peak_memory_bytes = part->peak_memory_bytes;
-    rs_mpi_profile_add(&rank->mpi, &part->mpi);
-    rs_mpi_profile_free(&part->mpi);
-    part->mpi = (struct rs_mpi_profile){ 0 };
-    for (struct rs_thread_record *thread = part->threads;
-         thread < part->threads + part->thread_count; thread++) {
-        if (thread->role < RS_ROLE_CHILD && !thread->program)
-            thread->program = rs_strdup(part->program);
-        if (thread->role < RS_ROLE_CHILD)
-            thread->role = RS_ROLE_CHILD;
-        *RS_PUSH(rank->threads, rank->thread_count) = *thread;
-    }
-    part->thread_count = 0;
+    join_bulk(shelf, rank, part, kept->placed.record->thread_counters.count);
 }
 
 /* Gives the number of entries left. */
-static size_t join_or_number_repeats(struct entry *entries, size_t count)
+static size_t join_or_number_repeats(struct rs_shelf *shelf, struct entry *entries, size_t count)
 {
     size_t kept = 0;
     rs_sort(entries, count, sizeof *entries, by_launch_and_rank);
@@ -95,7 +111,7 @@ static size_t join_or_number_repeats(struct entry *entries, size_t count)
         const bool repeats = last && last->placed.rank == entries[i].placed.rank &&
                              strcmp(last->placed.data->launch, entries[i].placed.data->launch) == 0;
         if (repeats && can_join(last, &entries[i])) {
-            join(last, &entries[i]);
+            join(shelf, last, &entries[i]);
             continue;
         }
         entries[i].turn = repeats ? last->turn + 1 : 0;
@@ -160,7 +176,7 @@ void rs_layout_make(struct rs_stored_run *run, struct rs_layout *layout)
                     .rank = any_ranks ? rank->rank : 0, .record = record, .data = rank
                 };
     if (entries)
-        number_steps(entries, join_or_number_repeats(entries, count), layout);
+        number_steps(entries, join_or_number_repeats(run->shelf, entries, count), layout);
     free(entries);
 
     struct rs_name_index hosts = { 0 };
@@ -192,14 +208,6 @@ void rs_layout_free(struct rs_layout *layout)
     free(layout->ranks);
 }
 
-static size_t count_role(const struct rs_rank_record *rank, enum rs_role role)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < rank->thread_count; i++)
-        count += rank->threads[i].role == role;
-    return count;
-}
-
 const char *rs_layout_difference(const struct rs_layout *a, const struct rs_layout *b)
 {
     if (a->rank_count != b->rank_count)
@@ -210,9 +218,9 @@ const char *rs_layout_difference(const struct rs_layout *a, const struct rs_layo
         const struct rs_placed_rank *x = &a->ranks[i], *y = &b->ranks[i];
         if (x->step != y->step || x->rank != y->rank || x->node != y->node)
             return "its ranks spread differently over steps or nodes";
-        if (count_role(x->data, RS_ROLE_OPENMP) != count_role(y->data, RS_ROLE_OPENMP))
+        if (x->data->outline.openmp_count != y->data->outline.openmp_count)
             return "another number of OpenMP threads";
-        if (count_role(x->data, RS_ROLE_PTHREAD) != count_role(y->data, RS_ROLE_PTHREAD))
+        if (x->data->outline.pthread_count != y->data->outline.pthread_count)
             return "another number of threads";
     }
     for (size_t i = 0; i < a->node_count; i++) {

@@ -25,6 +25,7 @@ struct work {
     struct rs_summary *summary;
     const struct rs_layout *runs;
     size_t node;
+    enum rs_depth depth;
     struct rs_columns columns;
     struct rs_cpu_map map;
     struct rs_total *totals; /* of the scope being finished */
@@ -56,6 +57,13 @@ static struct place *core_of(struct work *work, int32_t core, int32_t socket)
     return place_with_id(&work->cores, &work->core_count, core, socket);
 }
 
+static bool is_evaluated(const struct work *work, enum rs_scope_kind kind)
+{
+    if (kind == RS_SCOPE_THREAD || kind == RS_SCOPE_CORE)
+        return work->depth == RS_IN_DETAIL;
+    return kind == RS_SCOPE_NODE || work->depth != RS_FOR_THE_JOB;
+}
+
 static void finish(struct work *work, struct rs_scope *scope, const struct rs_tally *tally,
                    struct rs_extent extent)
 {
@@ -63,6 +71,9 @@ static void finish(struct work *work, struct rs_scope *scope, const struct rs_ta
                                 ? "it was not counted for this part of the node"
                                 : "no thread of the job stayed here";
     rs_scope_set_usage(scope, tally, work->columns.run_count);
+    scope->figures[RS_WALL_S].value = extent.wall_s;
+    if (!is_evaluated(work, extent.kind))
+        return;
     rs_tally_totals(tally, &work->columns, why_empty, work->totals);
     rs_scope_evaluate(scope, work->summary, work->columns.kind, work->totals, &extent);
 }
@@ -164,7 +175,8 @@ static void reduce_rank(struct work *work, size_t index)
                                             record->ending == RS_KILLED
                                                 ? "the rank died; this is from its last sample"
                                                 : NULL });
-        rs_mpi_profile_add(&rank->mpi, &record->mpi);
+        if (work->depth != RS_FOR_THE_JOB)
+            rs_mpi_profile_add(&rank->mpi, &record->mpi);
         rs_team_times_add(&rank->team, record, 1 / runs);
         if (record->thread_count > rank->thread_count)
             rank->thread_count = record->thread_count;
@@ -212,7 +224,8 @@ static struct rs_place_summary finish_place(struct work *work, struct place *pla
     rs_scope_clear(&summary.scope);
     finish(work, &summary.scope, &place->pool.tally,
            (struct rs_extent){ kind, wall_s, cpus, kind == RS_SCOPE_SOCKET ? 1 : NAN });
-    rs_scope_estimate_smt(&summary.scope, work->summary, place->pool.smt);
+    if (is_evaluated(work, kind))
+        rs_scope_estimate_smt(&summary.scope, work->summary, place->pool.smt);
     rs_tally_free(&place->pool.tally);
     return summary;
 }
@@ -233,7 +246,9 @@ static void finish_places(struct work *work, struct rs_node_summary *node, doubl
         rs_smt_time_add(&work->whole.smt, core->pool.smt);
         if (core->socket >= 0)
             rs_smt_time_add(&socket_of(work, core->socket)->pool.smt, core->pool.smt);
-        if (core->pool.tally.has_usage || core->pool.tally.cells)
+        if (work->depth == RS_FOR_THE_JOB)
+            rs_tally_free(&core->pool.tally);
+        else if (core->pool.tally.has_usage || core->pool.tally.cells)
             *RS_PUSH(node->cores, node->core_count) =
                 finish_place(work, core, RS_SCOPE_CORE, wall_s);
     }
@@ -295,8 +310,8 @@ static void finish_node(struct work *work, struct rs_node_summary *node, struct 
     add_to_job(work, &extent, job);
 }
 
-void rs_reduce_node(const struct rs_layout *runs, size_t index, struct rs_summary *summary,
-                    struct rs_job_sums *job)
+void rs_reduce_node(const struct rs_layout *runs, size_t index, enum rs_depth depth,
+                    struct rs_summary *summary, struct rs_job_sums *job)
 {
     const struct rs_placed_node *placed = &runs[0].nodes[index];
     struct rs_node_summary *node = &summary->nodes[index];
@@ -304,6 +319,7 @@ void rs_reduce_node(const struct rs_layout *runs, size_t index, struct rs_summar
     work->summary = summary;
     work->runs = runs;
     work->node = index;
+    work->depth = depth;
     work->totals = rs_alloc(summary->events.count, sizeof *work->totals);
     *node =
         (struct rs_node_summary){ .record = placed->records[0], .rank_count = placed->rank_count };
@@ -321,7 +337,8 @@ void rs_reduce_node(const struct rs_layout *runs, size_t index, struct rs_summar
         reduce_rank(work, placed->ranks[i]);
     add_shared_counts(work);
     finish_node(work, node, job);
-    rs_reduce_parts(runs, index, &work->columns, summary, &job->parts);
+    if (depth != RS_FOR_THE_JOB)
+        rs_reduce_parts(runs, index, &work->columns, summary, &job->parts);
 
     rs_tally_free(&work->whole.tally);
     rs_columns_free(&work->columns);

@@ -15,7 +15,15 @@ struct rs_job_sums {
     double (*anchors)[2]; /* per run: cycles and instructions */
 };
 
-/* `runs` are those used, all of one layout. Fills the summary's node and its ranks. */
-void rs_reduce_node(const struct rs_layout *runs, size_t node, struct rs_summary *summary,
-                    struct rs_job_sums *job);
+/* Which scopes get counts and metrics. */
+enum rs_depth {
+    RS_FOR_THE_JOB,   /* the node alone; and there are no cores, parts or MPI profiles */
+    RS_DOWN_TO_RANKS, /* not threads and cores */
+    RS_IN_DETAIL,
+};
+
+/* `runs` are those used, all of one layout, with this node's ranks fetched. Fills the summary's
+ * node and its ranks. */
+void rs_reduce_node(const struct rs_layout *runs, size_t node, enum rs_depth depth,
+                    struct rs_summary *summary, struct rs_job_sums *job);
 #endif

@@ -53,6 +53,12 @@ void rs_rank_summary_free(struct rs_rank_summary *rank)
         free(rank->threads[i].cpus);
     }
     free(rank->threads);
+    if (rank->facts)
+        free(rank->facts->threads);
+    free(rank->facts);
+    rank->record = rank->facts = NULL;
+    rank->threads = NULL;
+    rank->thread_count = 0;
     rs_scope_free(&rank->scope);
     rs_mpi_profile_free(&rank->mpi);
 }
@@ -70,6 +76,8 @@ void rs_node_summary_free(struct rs_node_summary *node)
 {
     rs_scope_free(&node->scope);
     rs_strings_free(&node->hosts);
+    rs_parcel_free(node->timeline);
+    free(node->facts);
     free_places(node->sockets, node->socket_count);
     free_places(node->cores, node->core_count);
 }

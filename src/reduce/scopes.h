@@ -63,6 +63,8 @@ struct rs_team_times {
     const char *why_unknown; /* or NULL */
 };
 
+/* The records that these point to have their scalars and texts, but no counts, visits, regions or
+ * MPI profile. */
 struct rs_thread_summary {
     struct rs_scope scope;
     const struct rs_thread_record *record; /* in the first run that has it */
@@ -82,6 +84,8 @@ struct rs_rank_summary {
     struct rs_team_times team;
     struct rs_thread_summary *threads;
     size_t thread_count;
+    struct rs_rank_record *facts; /* owns what `record` and the threads' records point to */
+    struct rs_ticket shelved;
 };
 
 /* A core or a socket. */
@@ -100,6 +104,9 @@ struct rs_node_summary {
     struct rs_place_summary *sockets, *cores;
     size_t socket_count, core_count;
     size_t rank_count;
+    struct rs_record *facts; /* of a detailed node: `record`, with its timeline */
+    struct rs_parcel *timeline;
+    struct rs_ticket shelved;
 };
 
 extern const char *const rs_figure_names[RS_FIGURE_COUNT];
@@ -113,6 +120,7 @@ const struct rs_scope *rs_scope_phase(const struct rs_scope *scope, enum rs_phas
 void rs_scope_free_parts(struct rs_scope *scope);
 /* Leaves the figures. */
 void rs_scope_free(struct rs_scope *scope);
+/* Leaves the figures, `window_s` and `team`. */
 void rs_rank_summary_free(struct rs_rank_summary *rank);
 void rs_node_summary_free(struct rs_node_summary *node);
 #endif

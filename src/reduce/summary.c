@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "record/bulk.h"
+#include "reduce/detail.h"
+#include "reduce/drift.h"
 #include "reduce/energy.h"
 #include "reduce/node.h"
 #include "reduce/verdict.h"
@@ -31,27 +34,8 @@ size_t rs_summary_rank(const struct rs_summary *summary, int32_t step, int32_t r
     return found ? (size_t)(found - summary->ranks) : RS_NONE;
 }
 
-struct spread {
-    double sum, least, most, count;
-};
-
-static void spread_add(struct spread *spread, double value)
+static void keep_anchors(struct rs_summary *summary, const struct rs_job_sums *job)
 {
-    spread->least = spread->count > 0 ? fmin(spread->least, value) : value;
-    spread->most = fmax(spread->most, value);
-    spread->sum += value;
-    spread->count++;
-}
-
-static double drift_of(const struct spread *spread)
-{
-    return spread->count > 1 ? (spread->most - spread->least) / (spread->sum / spread->count) : NAN;
-}
-
-/* Gives the mean wall time. */
-static double compare_runs(struct rs_summary *summary, const struct rs_job_sums *job)
-{
-    struct spread wall = { 0 }, cycles = { 0 }, instructions = { 0 };
     size_t used = 0;
     for (struct rs_run_summary *run = summary->runs; run < summary->runs + summary->run_count;
          run++) {
@@ -59,36 +43,34 @@ static double compare_runs(struct rs_summary *summary, const struct rs_job_sums 
             continue;
         run->cycles = job->anchors[used][0];
         run->instructions = job->anchors[used++][1];
-        spread_add(&wall, run->wall_s);
-        spread_add(&cycles, run->cycles);
-        spread_add(&instructions, run->instructions);
     }
-    summary->drift =
-        (struct rs_drift){ drift_of(&wall), drift_of(&cycles), drift_of(&instructions) };
-    const double drift = fmax(summary->drift.cycles, summary->drift.instructions);
-    if (summary->planned_runs > 1 && drift > RS_SAFE_DRIFT)
-        rs_warn(summary,
-                rs_format("the runs' cycles or instructions differ by %.0f%%, so metrics that join "
-                          "counts from several runs are unsafe",
-                          drift * 100));
-    return wall.sum / wall.count;
 }
 
-static void drop_detail(struct rs_summary *summary, size_t index,
-                        const struct rs_placed_node *placed)
+/* Only here are threads' raw counts in memory: one node's, in all runs. */
+static void stream_node(const struct rs_layout *runs, size_t node, bool job_only,
+                        struct rs_summary *summary, struct rs_job_sums *job)
 {
-    const struct rs_node_summary *node = &summary->nodes[index];
-    for (size_t i = 0; i < node->core_count; i++)
-        rs_scope_free(&node->cores[i].scope);
+    const struct rs_placed_node *placed = &runs[0].nodes[node];
+    const bool in_detail = node < summary->detailed_nodes || summary->on_demand;
+    for (size_t run = 0; run < summary->runs_used; run++)
+        for (size_t i = 0; i < placed->rank_count; i++)
+            rs_rank_fetch(summary->results->shelf, runs[run].ranks[placed->ranks[i]].data);
+    rs_reduce_node(runs, node,
+                   job_only    ? RS_FOR_THE_JOB
+                   : in_detail ? RS_IN_DETAIL
+                               : RS_DOWN_TO_RANKS,
+                   summary, job);
+    if (!job_only)
+        rs_settle_node(summary, node, placed);
     for (size_t i = 0; i < placed->rank_count; i++) {
-        struct rs_rank_summary *rank = &summary->ranks[placed->ranks[i]];
-        rs_scope_free_parts(&rank->scope);
-        for (size_t t = 0; t < rank->thread_count; t++)
-            rs_scope_free(&rank->threads[t].scope);
+        if (job_only)
+            rs_rank_summary_free(&summary->ranks[placed->ranks[i]]);
+        for (size_t run = 0; run < summary->runs_used; run++)
+            rs_rank_put_back(runs[run].ranks[placed->ranks[i]].data);
     }
 }
 
-static void reduce_job(const struct rs_layout *runs, struct rs_summary *summary)
+static void reduce_job(const struct rs_layout *runs, bool job_only, struct rs_summary *summary)
 {
     struct rs_job_sums job = { .totals = rs_alloc(summary->events.count, sizeof *job.totals),
                                .extent = { .kind = RS_SCOPE_JOB, .wall_s = NAN },
@@ -100,11 +82,8 @@ static void reduce_job(const struct rs_layout *runs, struct rs_summary *summary)
     summary->step_count = runs[0].step_count;
     summary->nodes = rs_alloc(summary->node_count, sizeof *summary->nodes);
     summary->ranks = rs_alloc(summary->rank_count, sizeof *summary->ranks);
-    for (size_t node = 0; node < summary->node_count; node++) {
-        rs_reduce_node(runs, node, summary, &job);
-        if (node >= summary->detailed_nodes)
-            drop_detail(summary, node, &runs[0].nodes[node]);
-    }
+    for (size_t node = 0; node < summary->node_count; node++)
+        stream_node(runs, node, job_only, summary, &job);
     for (size_t i = 0; i < summary->rank_count; i++)
         rs_mpi_profile_add(&summary->mpi, &summary->ranks[i].mpi);
 
@@ -116,8 +95,9 @@ static void reduce_job(const struct rs_layout *runs, struct rs_summary *summary)
     rs_scope_set_rank_figures(scope, summary, NULL, summary->rank_count);
     rs_finish_job_parts(&job.parts, summary);
     rs_scope_sum_energy(scope, summary->nodes, summary->node_count);
+    keep_anchors(summary, &job);
     /* Rates are over the time that the ranks ran; the job's own time includes its launcher's. */
-    scope->figures[RS_WALL_S].value = compare_runs(summary, &job);
+    scope->figures[RS_WALL_S].value = rs_compare_runs(summary);
     free(job.anchors);
     free(job.totals);
 }
@@ -181,6 +161,10 @@ bool rs_summarize(struct rs_results *results, size_t detailed_nodes, struct rs_s
 {
     struct rs_summary summary = { .results = results, .detailed_nodes = detailed_nodes };
     struct rs_layout *used = rs_alloc(results->run_count, sizeof *used);
+    if (detailed_nodes == RS_DETAIL_ON_DEMAND) {
+        summary.detailed_nodes = RS_NODES_AT_HAND;
+        summary.on_demand = rs_on_demand_make();
+    }
     make_layouts(results, &summary);
     rs_judge_runs(summary.layouts, &summary);
     for (size_t i = 0, count = 0; i < results->run_count; i++)
@@ -189,7 +173,7 @@ bool rs_summarize(struct rs_results *results, size_t detailed_nodes, struct rs_s
     const bool ok = summary.runs_used > 0 ? rs_kinds_make(used, summary.runs_used, &summary, err)
                                           : refuse_empty(&summary, err);
     if (ok) {
-        reduce_job(used, &summary);
+        reduce_job(used, false, &summary);
         list_missing(&summary);
         *out = summary;
     } else {
@@ -215,13 +199,12 @@ static void free_reduced(struct rs_summary *summary)
 struct rs_scope rs_summary_of_runs(const struct rs_summary *summary, size_t first, size_t count)
 {
     struct rs_summary part = *summary;
-    part.detailed_nodes = 0;
     part.mpi = (struct rs_mpi_profile){ 0 };
     part.warnings = (struct rs_strings){ 0 };
     part.run_count = part.runs_used = count;
     part.runs = rs_alloc(count, sizeof *part.runs);
     memcpy(part.runs, summary->runs + first, count * sizeof *part.runs);
-    reduce_job(summary->layouts + first, &part);
+    reduce_job(summary->layouts + first, true, &part);
     free_reduced(&part);
     free(part.runs);
     return part.job;
@@ -240,4 +223,5 @@ void rs_summary_free(struct rs_summary *summary)
     rs_scope_free(&summary->job);
     rs_strings_free(&summary->events);
     rs_kinds_free(summary->kinds);
+    rs_on_demand_free(summary->on_demand);
 }

@@ -49,17 +49,22 @@ struct rs_summary {
 
     struct rs_layout *layouts; /* of the runs, then of the warm-ups */
     struct rs_kinds *kinds;    /* own the metrics' texts */
+    struct rs_on_demand *on_demand;
 };
 
-/* The summary borrows `results`, in which it joins what several agents saw of one rank.
- * Past the first `detailed_nodes`, threads and cores keep only their figures, and ranks no regions.
- */
+/* For `detailed_nodes`: RS_NODES_AT_HAND in memory, and the others' detail by way of detail.h. */
+#define RS_DETAIL_ON_DEMAND (SIZE_MAX - 1)
+enum { RS_NODES_AT_HAND = 32 };
+
+/* The summary borrows `results`, in which it joins what several agents saw of one rank. It reduces
+ * a node at a time. Past the first `detailed_nodes`, threads and cores keep only their figures,
+ * ranks no regions, and nodes no timeline. */
 bool rs_summarize(struct rs_results *results, size_t detailed_nodes, struct rs_summary *out,
                   struct rs_error *err);
 void rs_summary_free(struct rs_summary *summary);
 
 /* The job's scope as `count` runs from runs[first] on alone would give it, by the whole summary's
- * formulas. They must all be used. The caller frees it with rs_scope_free. */
+ * formulas, without parts. They must all be used. The caller frees it with rs_scope_free. */
 struct rs_scope rs_summary_of_runs(const struct rs_summary *summary, size_t first, size_t count);
 
 /* Indices, or RS_NONE. */

@@ -43,13 +43,11 @@ static void note_rank(struct findings *findings, int32_t step, int32_t rank, con
 /* NULL for a rank that ended well. The caller frees it. */
 static char *fate_of(const struct rs_rank_record *rank, bool status_is_the_jobs)
 {
-    const char *inside = NULL;
-    for (size_t i = 0; i < rank->thread_count && !inside; i++)
-        inside = rank->threads[i].inside;
+    const char *inside = rank->outline.inside;
     const char *in = inside ? " in " : "", *call = inside ? inside : "";
     if (rank->ending == RS_STILL_RUNNING)
         return rs_format("still running%s%s at the last checkpoint", in, call);
-    if (rank->thread_count == 0)
+    if (rank->outline.thread_count == 0)
         return rs_strdup("not measured: no thread reached the agent");
     const int signal = rank->exit_status - 128;
     if (rank->ending == RS_KILLED && signal > 0)
@@ -65,19 +63,12 @@ static char *fate_of(const struct rs_rank_record *rank, bool status_is_the_jobs)
 }
 
 /* NULL unless the probe lost sight of much of the rank's work. The caller frees it. */
-static char *blind_spot_of(const struct rs_placed_rank *placed)
+static char *blind_spot_of(const struct rs_rank_record *rank)
 {
-    const struct rs_rank_record *rank = placed->data;
+    const char *why = rank->outline.why_unmeasured;
     if (strstr(rank->program, RS_NOT_MEASURABLE))
         return rs_format("ran %s, which is static, setuid or without LD_PRELOAD", rank->program);
-    for (const struct rs_thread_record *row = rank->threads;
-         row < rank->threads + rank->thread_count; row++) {
-        if (!row->program || strcmp(row->program, RS_NOT_MEASURABLE) != 0)
-            continue;
-        const char *why = placed->record->thread_counters.count > 0 ? row->counts[0].missing : NULL;
-        return rs_format("some work was not measurable%s%s", why ? ": " : "", why ? why : "");
-    }
-    return NULL;
+    return why ? rs_format("some work was not measurable%s%s", *why ? ": " : "", why) : NULL;
 }
 
 static void examine_ranks(const struct rs_layout *layout, struct findings *findings)
@@ -93,10 +84,10 @@ static void examine_ranks(const struct rs_layout *layout, struct findings *findi
         /* A script's helpers may fail or be killed, and the script still succeed. */
         const bool judged_by_outcome = layout->run->has_outcome && rank->data->rank == RS_NO_RANK &&
                                        rank->data->ending != RS_STILL_RUNNING &&
-                                       rank->data->thread_count > 0;
+                                       rank->data->outline.thread_count > 0;
         char *fate = judged_by_outcome ? NULL : fate_of(rank->data, !layout->run->has_outcome);
         if (!fate)
-            fate = blind_spot_of(rank);
+            fate = blind_spot_of(rank->data);
         if (fate)
             note_rank(findings, rank->step, rank->rank, fate);
         free(fate);

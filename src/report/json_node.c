@@ -1,6 +1,7 @@
 /* json_node.c - a node, its sockets and its cores in the JSON report. */
 #include <math.h>
 
+#include "reduce/detail.h"
 #include "report/conditions.h"
 #include "report/json_parts.h"
 #include "report/timeline_json.h"
@@ -54,6 +55,7 @@ json_t *rs_node_json(const struct rs_summary *summary, const struct rs_node_summ
                      const struct rs_mpi_traffic *traffic)
 {
     json_t *object = json_object();
+    node = rs_node_in_detail(summary, node);
     rs_put(object, "name", rs_json_text(node->record->host));
     rs_put(object, "hosts", rs_json_texts(&node->hosts));
     rs_put(object, "cpu", rs_json_text(node->record->cpu));

@@ -1,4 +1,5 @@
 /* json_rank.c - a rank and its threads in the JSON report. */
+#include "reduce/detail.h"
 #include "report/json_parts.h"
 #include "util/memory.h"
 
@@ -46,6 +47,7 @@ static json_t *thread_json(const struct rs_summary *summary, const struct rs_thr
 
 json_t *rs_rank_json(const struct rs_summary *summary, const struct rs_rank_summary *rank)
 {
+    rank = rs_rank_in_detail(summary, rank);
     const struct rs_rank_record *record = rank->record;
     struct neighbourhood own = { summary, rank };
     json_t *object = json_pack("{si si}", "rank", rank->rank, "step", rank->step);

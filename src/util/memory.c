@@ -19,6 +19,11 @@ void *rs_alloc(size_t count, size_t size)
     return checked(calloc(count ? count : 1, size));
 }
 
+void *rs_resize(void *memory, size_t size)
+{
+    return checked(realloc(memory, size));
+}
+
 char *rs_strdup(const char *text)
 {
     return text ? checked(strdup(text)) : NULL;

@@ -8,6 +8,8 @@
 
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *rs_alloc(size_t count, size_t size);
+/* realloc, to more than 0 bytes. */
+__attribute__((returns_nonnull)) void *rs_resize(void *memory, size_t size);
 /* A copy of NULL is NULL. */
 char *rs_strdup(const char *text);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *rs_format(const char *format, ...);

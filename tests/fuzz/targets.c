@@ -5,17 +5,27 @@
 #include <string.h>
 
 #include "import/import.h"
+#include "json_mutator.h"
 #include "metrics/formula.h"
 #include "metrics/metric_set.h"
 #include "plan/notation.h"
 #include "report/report.h"
 #include "schedule/schedule.h"
+#include "study/study.h"
 #include "util/files.h"
 #include "util/memory.h"
 
 #define INPUT "./input.txt"
 
 static struct rs_error err;
+
+static void write_file(const char *path, const void *bytes, size_t size)
+{
+    remove(path); /* some file systems flush a file that is cut short and written again */
+    FILE *file = fopen(path, "w");
+    if (!file || fwrite(bytes, 1, size, file) != size || fclose(file) != 0)
+        abort();
+}
 
 static struct rs_resolver *resolver(void)
 {
@@ -26,10 +36,11 @@ static struct rs_resolver *resolver(void)
     return open;
 }
 
-static void fuzz_events(const char *text)
+static void fuzz_events(const char *text, size_t size)
 {
     struct rs_request request = { 0 };
     struct rs_strings origins = { 0 };
+    write_file(INPUT, text, size);
     rs_request_add_events(&request, text, &err);
     rs_request_add_located_events(&request, INPUT, &origins, &err);
     rs_strings_free(&origins);
@@ -52,11 +63,10 @@ static double by_position(size_t name, void *unused)
     return (double)name;
 }
 
-static void fuzz_formulas(const char *text)
+static void fuzz_formulas(const char *text, size_t size)
 {
     struct rs_formula formula;
-    if (!rs_formula_parse(text, strlen(text) % 2 ? RS_HYPHENS_JOIN : RS_HYPHENS_SUBTRACT, &formula,
-                          &err))
+    if (!rs_formula_parse(text, size % 2 ? RS_HYPHENS_JOIN : RS_HYPHENS_SUBTRACT, &formula, &err))
         return;
     enum rs_need *needs = rs_alloc(formula.names.count, sizeof *needs);
     rs_formula_evaluate(&formula, by_position, NULL);
@@ -71,12 +81,12 @@ static bool any_event(const char *event, void *unused)
     return strlen(event) % 2;
 }
 
-static void fuzz_groups(const char *text)
+static void fuzz_groups(const char *text, size_t size)
 {
     struct rs_request request = { 0 };
     struct rs_metric_needs needs = { 0 };
     struct rs_metric_set *set;
-    (void)text;
+    write_file(INPUT, text, size);
     rs_strings_add(&request.groups, INPUT);
     if (rs_metric_set_load(resolver(), &request, &set, &err)) {
         rs_metric_set_needs(set, any_event, NULL, &needs);
@@ -86,48 +96,78 @@ static void fuzz_groups(const char *text)
     rs_request_free(&request);
 }
 
-static void fuzz_imports(const char *text)
+static void fuzz_imports(const char *text, size_t size)
 {
     const struct rs_request request = { 0 };
     const struct rs_import_options options = { INPUT, "zen2", RS_SMT_OFF, .window = RS_WHOLE_FILE,
                                                .request = &request };
     struct rs_record record = { 0 }, reread = { 0 };
     struct rs_strings notes = { 0 };
-    (void)text;
+    write_file(INPUT, text, size);
     if (rs_import(&options, &record, &notes, &err)) {
-        json_t *stored = rs_record_store(&record);
+        const char *fault = NULL;
+        const struct rs_fields stored = { rs_record_store(&record), &fault };
         /* What is written must open. */
-        if (!rs_record_load(stored, &reread, &err)) {
-            fprintf(stderr, "%s\n", err.message);
+        rs_record_load(stored, &reread);
+        if (fault) {
+            fprintf(stderr, "cannot read back %s\n", fault);
             abort();
         }
-        json_decref(stored);
+        json_decref(stored.object);
     }
     rs_record_free(&reread);
     rs_record_free(&record);
     rs_strings_free(&notes);
 }
 
-static void fuzz_records(const char *text)
+/* Each line is one file of a results directory; an empty one is absent. */
+static void write_directory(const char *text)
+{
+    static const char *const paths[] = {
+        "out/manifest.json",       "out/study.json",          "out/run-1/outcome.json",
+        "out/run-1/node-a.1.json", "out/run-2/node-a.1.json", "out/run-1/node-b.1.json",
+        "out/run-2/node-b.1.json", "out/run-2/outcome.json",  "out/warmup/run-1/node-a.1.json",
+    };
+    for (size_t i = 0; i < RS_COUNT(paths); i++) {
+        const size_t length = strcspn(text, "\n");
+        if (length == 0) {
+            remove(paths[i]);
+        } else {
+            rs_make_parents(paths[i], &err);
+            write_file(paths[i], text, length);
+        }
+        text += length + (text[length] != '\0');
+    }
+    remove("out/run-2"); /* if it is empty */
+}
+
+static void fuzz_records(const char *text, size_t size)
 {
     static FILE *nowhere;
-    struct rs_results results;
-    struct rs_summary summary;
-    if (!nowhere) {
+    struct rs_opened_study opened;
+    if (!nowhere)
         nowhere = fopen("/dev/null", "w");
-        rs_make_parents("out/run-1/", &err);
-        rs_manifest_write("out", &(struct rs_manifest){ 0 }, &err);
-    }
-    if (!rs_write_text("out/run-1/node-a.1.json", text, RS_REPLACE, &err) ||
-        !rs_results_load("out", 0, &results, &err))
+    (void)size;
+    write_directory(text);
+    if (!rs_study_open("out", &(struct rs_study_reading){ .detailed_nodes = SIZE_MAX }, &opened,
+                       &err))
         return;
-    if (rs_summarize(&results, SIZE_MAX, &summary, &err)) {
-        rs_report_json(&summary, nowhere);
-        rs_report_text(&summary, true, nowhere);
-        rs_report_overview(&summary, nowhere);
-        rs_summary_free(&summary);
-    }
-    rs_results_free(&results);
+    rs_report_json(&opened.summary, nowhere);
+    rs_report_text(&opened.summary, true, nowhere);
+    rs_report_overview(&opened.summary, nowhere);
+    rs_study_add_metrics(&opened.study);
+    rs_study_close(&opened);
+}
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
+{
+    const char *chosen = getenv("FUZZ_TARGET");
+    const size_t mutated = chosen && strcmp(chosen, "records") == 0 && seed % 8 != 0
+                               ? mutate_json_lines(data, size, most, seed)
+                               : 0;
+    return mutated ? mutated : LLVMFuzzerMutate(data, size, most);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -135,7 +175,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct {
         const char *name;
-        void (*fuzz)(const char *text);
+        void (*fuzz)(const char *text, size_t size);
     } targets[] = { { "events", fuzz_events },
                     { "formulas", fuzz_formulas },
                     { "groups", fuzz_groups },
@@ -143,12 +183,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                     { "records", fuzz_records } };
     const char *chosen = getenv("FUZZ_TARGET");
     char *text = memcpy(rs_alloc(size + 1, 1), data, size);
-    FILE *file = fopen(INPUT, "w");
-    if (!chosen || !file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
+    if (!chosen)
         abort();
     for (size_t i = 0; i < RS_COUNT(targets); i++)
         if (strcmp(chosen, targets[i].name) == 0)
-            targets[i].fuzz(text);
+            targets[i].fuzz(text, size);
     free(text);
     return 0;
 }

@@ -1,0 +1,81 @@
+"""Generated results of jobs with many nodes, in which every count follows from arithmetic."""
+import functools
+import json
+from pathlib import Path
+
+from records import write_json
+
+CALLS, PEERS, REGIONS = 12, 6, 4
+ANCHORS = ["cycles", "instructions"]
+NS = 2 * 10**11
+COMPACT = {"separators": (",", ":")}
+
+
+def count_of(event, cpu):
+    """Of the thread on this CPU of any node. `event` is a position among the job's."""
+    return 1_000_000_007 * (2 if event == 0 else 1) + 1009 * event * (cpu + 1)
+
+
+def thread(cpu, number, team, counted):
+    ns = NS // 2 + 123_456_791 * cpu
+    led = [0, 0] if number else [1000, NS // 5]
+    return {"role": "openmp" if number else "main", "wall_ns": NS, "cpu_ns": ns,
+            "minor_faults": 50_000 + cpu, "voluntary_switches": 5000 + cpu,
+            "allowed": str(cpu), "migrations": 0, "visits": [[cpu, ns]],
+            "counts": [[count_of(event, cpu), ns, ns] for event in counted],
+            "openmp": [[0, 0, 0], [ns // 2, REGIONS * led[1], 0]],
+            "regions": [[name, 0, team, 1000, ns // 2 // REGIONS, *led] for name in range(REGIONS)]}
+
+
+@functools.lru_cache(maxsize=None)
+def rank_bulk(slot, team, counted):
+    """The members that ranks in one slot of any node share, as JSON without its braces."""
+    return json.dumps({
+        "launch": "job", "program": "solver", "start_unix_ns": 10**18, "wall_ns": NS,
+        "peak_memory_bytes": 2**30, "ending": "exited", "exit_status": 0, "mpi_library": "MPI",
+        "mpi_finalized": True, "mpi_window_ns": NS,
+        "region_names": [f"step{k} (solver.c:{k})" for k in range(REGIONS)],
+        "threads": [thread(slot * team + t, t, team, counted) for t in range(team)]},
+        **COMPACT)[1:-1]
+
+
+def rank(number, size, bulk):
+    calls = {f"MPI_Call{k:02}": [1000, 10**8 + 7919 * number + k, 8000, 8000, [4, 1000], [4, 1000]]
+             for k in range(CALLS)}
+    peers = sorted({(number + step) % size for step in range(1, PEERS + 1)})
+    own = {"rank": number, "world_size": size,
+           "mpi": {"calls": calls, "peers": [n for peer in peers for n in (peer, 1000, 8000)]}}
+    return f"{json.dumps(own, **COMPACT)[:-1]},{bulk}}}"
+
+
+def timeline(events, points, node):
+    """In each point a node takes `node + 2` cycles for an instruction."""
+    return {"end_ns": [NS // points * (point + 1) for point in range(points)],
+            "series": [{"quantity": "counts", "name": event, "kind": "additive",
+                        "values": [10**9 * (node + 2 if event == "cycles" else 1)] * points}
+                       for event in events]}
+
+
+def write_job(name, size, runs=1, events=4, per_run=4, points=0, per_node=16, team=8):
+    """Ranks are dealt out to the nodes in turn. Each run counts the anchors and the next events.
+    Gives the records' paths."""
+    names = ANCHORS + ["branches", "branch-misses"] + [f"r{k:x}" for k in range(4, events)]
+    nodes, cpus, others = -(-size // per_node), per_node * team, per_run - len(ANCHORS)
+    write_json(Path(name, "manifest.json"), {"origin": "preload"})
+    for run in range(runs):
+        counted = (0, 1, *(2 + (run * others + k) % (events - 2) for k in range(others)))
+        Path(name, f"run-{run + 1}").mkdir()
+        for node in range(nodes):
+            record = {"format": 1, "run": run + 1, "planned_runs": runs, "final": True,
+                      "host": f"n{node}", "instance": "1", "cpu": "zen3", "wall_ns": NS,
+                      "cpus": [[cpu, cpu, 2 * cpu // cpus] for cpu in range(cpus)],
+                      "counters": [{"identity": event} for event in names],
+                      "events": [{"name": e, "terms": [[i, 1.0]]} for i, e in enumerate(names)],
+                      "thread_counters": counted}
+            if points:
+                record["timeline"] = timeline([names[i] for i in counted], points, node)
+            ranks = ",".join(rank(number, size, rank_bulk(slot, team, counted))
+                             for slot, number in enumerate(range(node, size, nodes)))
+            Path(name, f"run-{run + 1}/node-n{node}.1.json").write_text(
+                f'{json.dumps(record, **COMPACT)[:-1]},"ranks":[{ranks}]}}')
+    return sorted(Path(name).glob("run-*/node-*"))
