@@ -1,6 +1,7 @@
 #include "reduce/detail.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "record/bulk.h"
 #include "util/memory.h"
@@ -98,19 +99,21 @@ const struct rs_node_summary *rs_node_in_detail(const struct rs_summary *summary
     return &copies->node;
 }
 
-/* A thread's record without its arrays. Its texts are the shelf's. */
-static struct rs_thread_record facts_of(const struct rs_thread_record *thread)
+/* A thread's record without its counts and regions. Its texts are the shelf's. */
+static struct rs_thread_record facts_of(const struct rs_thread_record *thread, bool with_visits)
 {
     struct rs_thread_record facts = *thread;
     facts.counts = NULL;
-    facts.visits = NULL;
     facts.activity.waiting_counts = NULL;
     facts.activity.regions = NULL;
-    facts.visit_count = facts.activity.region_count = 0;
+    facts.activity.region_count = 0;
+    facts.visit_count = with_visits ? thread->visit_count : 0;
+    const size_t size = facts.visit_count * sizeof *facts.visits;
+    facts.visits = size ? memcpy(rs_alloc(1, size), thread->visits, size) : NULL;
     return facts;
 }
 
-static void keep_facts(struct rs_rank_summary *rank)
+static void keep_facts(struct rs_rank_summary *rank, bool with_visits)
 {
     struct rs_rank_record *facts = rank->facts = rs_alloc(1, sizeof *facts);
     *facts = *rank->record;
@@ -118,7 +121,7 @@ static void keep_facts(struct rs_rank_summary *rank)
     facts->fetched = NULL;
     facts->threads = rs_alloc(rank->thread_count, sizeof *facts->threads);
     for (size_t i = 0; i < rank->thread_count; i++) {
-        facts->threads[i] = facts_of(rank->threads[i].record);
+        facts->threads[i] = facts_of(rank->threads[i].record, with_visits);
         rank->threads[i].record = &facts->threads[i];
     }
     rank->record = facts;
@@ -139,7 +142,7 @@ void rs_settle_node(struct rs_summary *summary, size_t index, const struct rs_pl
 {
     struct rs_node_summary *node = &summary->nodes[index];
     for (size_t i = 0; i < placed->rank_count; i++)
-        keep_facts(&summary->ranks[placed->ranks[i]]);
+        keep_facts(&summary->ranks[placed->ranks[i]], index < summary->detailed_nodes);
     if (index < summary->detailed_nodes) {
         struct rs_record *facts = node->facts = rs_alloc(1, sizeof *facts);
         *facts = *node->record;

@@ -51,6 +51,8 @@ void rs_rank_summary_free(struct rs_rank_summary *rank)
     for (size_t i = 0; i < rank->thread_count; i++) {
         rs_scope_free(&rank->threads[i].scope);
         free(rank->threads[i].cpus);
+        if (rank->facts)
+            free(rank->facts->threads[i].visits);
     }
     free(rank->threads);
     if (rank->facts)

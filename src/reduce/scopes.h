@@ -63,8 +63,8 @@ struct rs_team_times {
     const char *why_unknown; /* or NULL */
 };
 
-/* The records that these point to have their scalars and texts, but no counts, visits, regions or
- * MPI profile. */
+/* Threads' and ranks' records keep their scalars and texts, but no counts, regions or MPI profile;
+ * and visits only within the summary's `detailed_nodes`. */
 struct rs_thread_summary {
     struct rs_scope scope;
     const struct rs_thread_record *record; /* in the first run that has it */
