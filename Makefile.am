@@ -6,10 +6,13 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/include -I$(builddir)/sr
     -DRS_BIN_TO_LIB='"$(call relative,$(bindir),$(libdir))"' \
     -DRS_BIN_TO_DATA='"$(call relative,$(bindir),$(pkgdatadir))"' \
     -DRS_LIB_TO_BIN='"$(call relative,$(libdir),$(bindir))"' \
+    -DRS_LIB_TO_DATA='"$(call relative,$(libdir),$(pkgdatadir))"' \
     $(HWLOC_CFLAGS) $(JANSSON_CFLAGS) $(PAPI_CFLAGS) $(DW_CFLAGS)
-AM_CFLAGS = -std=c11 -pthread $(WARNINGS) $(WERROR)
+# The core is compiled once, for the program and for librankstat-measure. Hidden, its functions
+# are inlined and called as directly as in a program.
+AM_CFLAGS = -std=c11 -pthread -fPIC -fvisibility=hidden $(WARNINGS) $(WERROR)
 
-# Everything outside the application, for the program and for the unit tests.
+# Everything but the probe, for the program, librankstat-measure and the unit tests.
 ARFLAGS = cr
 noinst_LIBRARIES = libcore.a
 libcore_a_SOURCES =
