@@ -1,14 +1,66 @@
 #include "findings/findings.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+#include "findings/rules.h"
+#include "report/format.h"
+#include "util/memory.h"
+
+/* A shorter run says more about starting than about the program. */
+static const double shortest_s = 0.5;
+
+/* Causes stand before their symptoms, since the first to claim a second keeps it. */
+static void (*const rules[])(struct rs_inquiry *) = {
+    rs_find_imbalance,
+};
+
+/* Its share of the time, or else of the energy; 0 if neither is known. */
+static double weight_of(const struct rs_summary *summary, const struct rs_finding *finding)
+{
+    const double energy_share = finding->energy_j / summary->job.energy[RS_ENERGY_TOTAL].value;
+    return fmax(isnan(finding->share) ? energy_share : finding->share, 0);
+}
+
+/* Equals keep the order of the rules. */
+static void put_costliest_first(const struct rs_summary *summary, struct rs_findings *found)
+{
+    for (size_t i = 1; i < found->count; i++) {
+        const struct rs_finding finding = found->items[i];
+        size_t place = i;
+        for (; place > 0 &&
+               weight_of(summary, &found->items[place - 1]) < weight_of(summary, &finding);
+             place--)
+            found->items[place] = found->items[place - 1];
+        found->items[place] = finding;
+    }
+}
 
 struct rs_findings rs_findings_of(const struct rs_summary *summary)
 {
-    (void)summary;
-    return (struct rs_findings){ 0 };
+    struct rs_inquiry inquiry = { .summary = summary, .budget = rs_budget_of(summary) };
+    inquiry.measured_s = rs_budget_total_s(&inquiry.budget);
+    /* Imported counts may come with no time at all. */
+    const bool timed = summary->rank_count > 0 || inquiry.measured_s > 0;
+    if (timed && inquiry.measured_s < shortest_s)
+        rs_add_unchecked(&inquiry, rs_format("The job worked for only %s, too short to judge.",
+                                             rs_show_seconds(inquiry.measured_s).text));
+    else
+        for (size_t i = 0; i < RS_COUNT(rules); i++)
+            rules[i](&inquiry);
+    put_costliest_first(summary, &inquiry.found);
+    rs_budget_free(&inquiry.budget);
+    return inquiry.found;
 }
 
 void rs_findings_free(struct rs_findings *findings)
 {
+    for (size_t i = 0; i < findings->count; i++) {
+        free(findings->items[i].title);
+        free(findings->items[i].evidence);
+        free(findings->items[i].advice);
+        free(findings->items[i].command);
+    }
     free(findings->items);
+    rs_strings_free(&findings->unchecked);
 }

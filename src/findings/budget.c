@@ -1,0 +1,122 @@
+#include "findings/budget.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/overview.h"
+#include "util/memory.h"
+
+/* Of a step's time: what a rank that was cut short may have lost to its end. */
+static const double tolerable_ending = 0.05;
+
+static double in_unfinished_call_s(const struct rs_summary *summary,
+                                   const struct rs_rank_summary *rank)
+{
+    double finished_ns = 0;
+    for (size_t i = 0; i < rank->mpi.call_count; i++)
+        if (!rs_is_mpi_setup(rank->mpi.calls[i].name))
+            finished_ns += (double)rank->mpi.calls[i].time_ns;
+    return rank->scope.figures[RS_MPI_TIME_S].value -
+           finished_ns * 1e-9 / (double)summary->runs_used;
+}
+
+/* A job that is still running, or met its time limit, is as telling as a whole one. */
+static bool is_broken(const struct rs_summary *summary, const struct rs_step_budget *step,
+                      double longest_s)
+{
+    for (size_t i = step->first; i < step->end; i++) {
+        const struct rs_rank_summary *rank = &summary->ranks[i];
+        const struct rs_rank_record *record = rank->record;
+        const bool ended_well = record->mpi_library
+                                    ? record->mpi_finalized
+                                    : record->ending == RS_EXITED && record->exit_status == 0;
+        const double lost_s = fmax(longest_s - rank->window_s, in_unfinished_call_s(summary, rank));
+        if (record->world_size > (int64_t)(step->end - step->first) ||
+            !record->mpi_library != !summary->ranks[step->first].record->mpi_library ||
+            (!ended_well && lost_s > tolerable_ending * longest_s))
+            return true;
+    }
+    return false;
+}
+
+static void add_step(const struct rs_summary *summary, size_t first, struct rs_budget *budget)
+{
+    struct rs_step_budget *step = RS_PUSH(budget->steps, budget->step_count);
+    const struct rs_rank_summary *ranks = summary->ranks;
+    double longest_s = 0;
+    step->first = step->end = first;
+    for (; step->end < summary->rank_count && ranks[step->end].step == ranks[first].step;
+         step->end++) {
+        budget->work_s[step->end] = rs_rank_work_s(&ranks[step->end]);
+        longest_s = fmax(longest_s, ranks[step->end].window_s);
+    }
+    step->communication_s = longest_s - rs_budget_most_work_s(budget, step);
+    step->broken = is_broken(summary, step, longest_s);
+}
+
+struct rs_budget rs_budget_of(const struct rs_summary *summary)
+{
+    const double wall_s = summary->job.figures[RS_WALL_S].value;
+    struct rs_budget budget = { .rank_count = summary->rank_count ? summary->rank_count : 1,
+                                .weight = 1 };
+    budget.work_s = rs_alloc(budget.rank_count, sizeof *budget.work_s);
+    if (summary->rank_count == 0) {
+        RS_PUSH(budget.steps, budget.step_count)->end = 1;
+        budget.work_s[0] = fmax(wall_s, 0);
+    }
+    for (size_t first = 0; first < summary->rank_count;
+         first = budget.steps[budget.step_count - 1].end)
+        add_step(summary, first, &budget);
+    const double total_s = rs_budget_total_s(&budget);
+    if (total_s > wall_s)
+        budget.weight = wall_s / total_s;
+    return budget;
+}
+
+struct rs_budget rs_budget_copy(const struct rs_budget *budget)
+{
+    struct rs_budget copy = *budget;
+    copy.steps = rs_alloc(budget->step_count, sizeof *copy.steps);
+    copy.work_s = rs_alloc(budget->rank_count, sizeof *copy.work_s);
+    memcpy(copy.steps, budget->steps, budget->step_count * sizeof *copy.steps);
+    memcpy(copy.work_s, budget->work_s, budget->rank_count * sizeof *copy.work_s);
+    return copy;
+}
+
+void rs_budget_free(struct rs_budget *budget)
+{
+    free(budget->steps);
+    free(budget->work_s);
+}
+
+double rs_budget_most_work_s(const struct rs_budget *budget, const struct rs_step_budget *step)
+{
+    double most_s = 0;
+    for (size_t i = step->first; i < step->end; i++)
+        most_s = fmax(most_s, budget->work_s[i]);
+    return most_s;
+}
+
+double rs_budget_mean_work_s(const struct rs_budget *budget, const struct rs_step_budget *step)
+{
+    double sum_s = 0;
+    for (size_t i = step->first; i < step->end; i++)
+        sum_s += budget->work_s[i];
+    return sum_s / (double)(step->end - step->first);
+}
+
+double rs_budget_total_s(const struct rs_budget *budget)
+{
+    double total_s = 0;
+    for (size_t i = 0; i < budget->step_count; i++)
+        total_s +=
+            rs_budget_most_work_s(budget, &budget->steps[i]) + budget->steps[i].communication_s;
+    return budget->weight * total_s;
+}
+
+void rs_budget_speed_up(struct rs_budget *budget, double share)
+{
+    for (size_t i = 0; i < budget->rank_count; i++)
+        budget->work_s[i] *= 1 - fmin(fmax(share, 0), 1);
+}

@@ -1,0 +1,40 @@
+/* budget.h - the part of a job's time that no finding has claimed yet.
+ *
+ * A step lasts as long as its busiest rank works, plus the time in which even that rank is in MPI.
+ * A rule changes a copy of the budget as its fix would change the job, and what the total falls by
+ * is its stake. So no second is claimed twice. */
+#ifndef RS_BUDGET_H
+#define RS_BUDGET_H
+#include "reduce/summary.h"
+
+struct rs_step_budget {
+    size_t first, end; /* its ranks */
+    double communication_s;
+    bool disturbed; /* its threads lacked CPUs, so who waited for whom means nothing */
+    bool broken;    /* ranks are missing, or waited for one that had died or hung */
+};
+
+/* Imported counts have no ranks, and get one step with one entry of `work_s`. */
+struct rs_budget {
+    struct rs_step_budget *steps;
+    size_t step_count;
+    double *work_s; /* per rank of the summary */
+    size_t rank_count;
+    double weight; /* below 1 if steps ran side by side */
+};
+
+struct rs_budget rs_budget_of(const struct rs_summary *summary);
+struct rs_budget rs_budget_copy(const struct rs_budget *budget);
+void rs_budget_free(struct rs_budget *budget);
+
+double rs_budget_total_s(const struct rs_budget *budget);
+double rs_budget_most_work_s(const struct rs_budget *budget, const struct rs_step_budget *step);
+double rs_budget_mean_work_s(const struct rs_budget *budget, const struct rs_step_budget *step);
+/* Takes that share off every rank's work. */
+void rs_budget_speed_up(struct rs_budget *budget, double share);
+
+static inline bool rs_step_waits_are_telling(const struct rs_step_budget *step)
+{
+    return !step->disturbed && !step->broken;
+}
+#endif

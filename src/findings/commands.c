@@ -1,0 +1,139 @@
+/* commands.c - the next rankstat command, ready to paste into a shell. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "findings/wording.h"
+#include "util/memory.h"
+
+static void add_word(char **command, const char *word)
+{
+    bool plain = *word != '\0';
+    for (const char *letter = word; *letter; letter++)
+        plain = plain && (isalnum((unsigned char)*letter) || strchr("_-+=/.,:@%", *letter));
+    if (plain) {
+        rs_extend(command, " %s", word);
+        return;
+    }
+    rs_extend(command, " '");
+    for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1)
+        rs_extend(command, "%.*s'\\''", (int)(quote - word), word);
+    rs_extend(command, "%s'", word);
+}
+
+char *rs_command_to_view(const struct rs_summary *summary, const char *by)
+{
+    const char *directory = summary->results->directory;
+    char *command = rs_format("rankstat report");
+    char *path = rs_format("%s%s", *directory == '-' ? "./" : "", directory);
+    add_word(&command, path);
+    (void)by;
+    rs_extend(&command, " --all");
+    free(path);
+    return command;
+}
+
+/* Past this, a command is no longer something to read in a report. */
+enum { MOST_WORDS = 64, LONGEST_WORD = 1024 };
+
+/* The job's command. Empty if it is not known, or too long to show. */
+static struct rs_strings words_of(const struct rs_summary *summary)
+{
+    const struct rs_manifest *manifest = &summary->results->manifest;
+    struct rs_strings words = { 0 };
+    /* A bare preload knows only what its first rank ran. */
+    const bool lacks_launcher = manifest->origin == RS_FROM_PRELOAD && summary->rank_count > 1;
+    bool usable = manifest->origin != RS_FROM_IMPORT && manifest->command.count > 0 &&
+                  manifest->command.count <= MOST_WORDS &&
+                  !(lacks_launcher && summary->step_count > 1);
+    for (size_t i = 0; i < manifest->command.count; i++)
+        usable = usable && strlen(manifest->command.items[i]) <= LONGEST_WORD;
+    if (usable && lacks_launcher) {
+        rs_strings_split(&words, "mpiexec -n", " ");
+        *RS_PUSH(words.items, words.count) = rs_format("%zu", summary->rank_count);
+    }
+    for (size_t i = 0; usable && i < manifest->command.count; i++)
+        rs_strings_add(&words, manifest->command.items[i]);
+    return words;
+}
+
+/* Takes over `words`. A variant of a sweep keeps its variables, but for the one that is `swept`. */
+static char *rerun(const struct rs_summary *summary, const char *options, const char *swept,
+                   struct rs_strings *words)
+{
+    const struct rs_design *design = &summary->results->design;
+    if (words->count == 0)
+        return NULL;
+    char *command = rs_format("rankstat run %s --", options);
+    for (size_t i = 0, kept = 0; i < design->variables.count; i++) {
+        if (strcmp(design->variables.items[i], swept) == 0)
+            continue;
+        char *setting = rs_format("%s=%s", design->variables.items[i], design->values.items[i]);
+        if (kept++ == 0)
+            add_word(&command, "env");
+        add_word(&command, setting);
+        free(setting);
+    }
+    for (size_t i = 0; i < words->count; i++)
+        add_word(&command, words->items[i]);
+    rs_strings_free(words);
+    return command;
+}
+
+char *rs_command_to_rerun(const struct rs_summary *summary, const char *options)
+{
+    struct rs_strings words = words_of(summary);
+    return rerun(summary, options, "", &words);
+}
+
+/* Puts {VARIABLE} for the first `count` that follows one of `flags`. Says whether there was one. */
+static bool make_variable(struct rs_strings *words, const char *flags, size_t count,
+                          const char *variable)
+{
+    struct rs_strings known = { 0 };
+    bool found = false;
+    rs_strings_split(&known, flags, " ");
+    for (size_t i = 1; i < words->count && !found; i++) {
+        uint64_t value;
+        found = rs_strings_find(&known, words->items[i - 1]) != RS_NONE &&
+                rs_parse_u64(words->items[i], 10, &value) && value == count;
+        if (found) {
+            free(words->items[i]);
+            words->items[i] = rs_format("{%s}", variable);
+        }
+    }
+    rs_strings_free(&known);
+    return found;
+}
+
+static char *halve(const struct rs_summary *summary, const char *variable, size_t count,
+                   struct rs_strings *words)
+{
+    char *options = rs_format("--sweep %s=%zu,%zu", variable, count, count / 2);
+    char *command = rerun(summary, options, variable, words);
+    free(options);
+    return command;
+}
+
+char *rs_command_to_halve_ranks(const struct rs_summary *summary, size_t ranks)
+{
+    struct rs_strings words = words_of(summary);
+    if (ranks > 1 && make_variable(&words, "-np --np -n --ntasks", ranks, "NP"))
+        return halve(summary, "NP", ranks, &words);
+    rs_strings_free(&words);
+    return NULL;
+}
+
+char *rs_command_to_halve_threads(const struct rs_summary *summary, size_t threads)
+{
+    struct rs_strings words = words_of(summary);
+    /* GROMACS's and LAMMPS's own options, which must agree with the variable. */
+    make_variable(&words, "-ntomp omp", threads, "OMP_NUM_THREADS");
+    for (size_t i = 0; i < words.count; i++) {
+        if (rs_starts_with(words.items[i], "OMP_NUM_THREADS=")) {
+            free(words.items[i]);
+            words.items[i] = rs_strdup("OMP_NUM_THREADS={OMP_NUM_THREADS}");
+        }
+    }
+    return halve(summary, "OMP_NUM_THREADS", threads, &words);
+}

@@ -1,0 +1,56 @@
+#include "findings/inquiry.h"
+
+#include <math.h>
+
+#include "util/memory.h"
+
+bool rs_is_notable(const struct rs_inquiry *inquiry, const struct rs_budget *trial,
+                   double least_share)
+{
+    return rs_budget_total_s(&inquiry->budget) - rs_budget_total_s(trial) >=
+           fmax(least_share * inquiry->measured_s, RS_NOTABLE_S);
+}
+
+double rs_claim(struct rs_inquiry *inquiry, struct rs_budget *trial, double least_share)
+{
+    const double saving_s = rs_budget_total_s(&inquiry->budget) - rs_budget_total_s(trial);
+    if (!rs_is_notable(inquiry, trial, least_share)) {
+        rs_budget_free(trial);
+        return NAN;
+    }
+    rs_budget_free(&inquiry->budget);
+    inquiry->budget = *trial;
+    return saving_s;
+}
+
+struct rs_finding *rs_add_finding(struct rs_inquiry *inquiry, struct rs_finding finding)
+{
+    const struct rs_scope *job = &inquiry->summary->job;
+    const double total_j = job->energy[RS_ENERGY_TOTAL].value;
+    finding.share = finding.time_s / job->figures[RS_WALL_S].value;
+    finding.energy_j = finding.time_s * job->figures[RS_POWER_W].value;
+    if (finding.energy_j > total_j)
+        finding.energy_j = total_j;
+    struct rs_finding *added = RS_PUSH(inquiry->found.items, inquiry->found.count);
+    *added = finding;
+    return added;
+}
+
+void rs_add_unchecked(struct rs_inquiry *inquiry, char *text)
+{
+    *RS_PUSH(inquiry->found.unchecked.items, inquiry->found.unchecked.count) = text;
+}
+
+double rs_metric_in(const struct rs_summary *summary, const struct rs_scope *scope,
+                    const char *name)
+{
+    const size_t metric = rs_summary_metric(summary, name);
+    return scope && metric != RS_NONE ? scope->metrics[metric].value : NAN;
+}
+
+double rs_computing_metric(const struct rs_summary *summary, const struct rs_scope *scope,
+                           const char *name)
+{
+    const double value = rs_metric_in(summary, rs_scope_phase(scope, RS_PHASE_COMPUTE), name);
+    return isnan(value) ? rs_metric_in(summary, scope, name) : value;
+}
