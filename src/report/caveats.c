@@ -101,13 +101,18 @@ static void add_estimates(struct reasons *reasons, const struct rs_summary *summ
     add_if_estimated(reasons, "energy", scope->energy[RS_ENERGY_TOTAL]);
 }
 
-void rs_print_estimates(const struct rs_summary *summary, size_t most, FILE *out)
+struct rs_strings rs_describe_estimates(const struct rs_summary *summary)
 {
     struct reasons reasons = { 0 };
     add_estimates(&reasons, summary, &summary->job);
     for (size_t i = 0; i < summary->node_count; i++)
         add_estimates(&reasons, summary, &summary->nodes[i].scope);
-    struct rs_strings lines = take_descriptions(&reasons, summary);
+    return take_descriptions(&reasons, summary);
+}
+
+void rs_print_estimates(const struct rs_summary *summary, size_t most, FILE *out)
+{
+    struct rs_strings lines = rs_describe_estimates(summary);
     print_list(RS_SECTION, "Estimates, marked ~", &lines, most, out);
     rs_strings_free(&lines);
 }
@@ -119,14 +124,19 @@ static bool is_implied(const struct rs_summary *summary, const char *name)
            rs_strings_find(&summary->results->manifest.request.events, name) == RS_NONE;
 }
 
-void rs_print_missing(const struct rs_summary *summary, size_t most, FILE *out)
+struct rs_strings rs_describe_missing(const struct rs_summary *summary)
 {
     struct reasons reasons = { 0 };
     for (const struct rs_missing *entry = summary->missing;
          entry < summary->missing + summary->missing_count; entry++)
         if (!is_implied(summary, entry->what))
             add_reason(&reasons, entry->what, entry->where, entry->why);
-    struct rs_strings lines = take_descriptions(&reasons, summary);
+    return take_descriptions(&reasons, summary);
+}
+
+void rs_print_missing(const struct rs_summary *summary, size_t most, FILE *out)
+{
+    struct rs_strings lines = rs_describe_missing(summary);
     char *together = rs_strings_join(&lines, ". ");
     /* The usual case, a machine with neither counters nor RAPL, is worth no more than a line. */
     if (lines.count > 0 && lines.count <= 2 && strlen(together) < (size_t)2 * RS_TEXT_WIDTH)

@@ -5,6 +5,10 @@
 
 #include "reduce/summary.h"
 
+/* A line per reason, with the values that it holds for. The caller frees them. */
+struct rs_strings rs_describe_estimates(const struct rs_summary *summary);
+struct rs_strings rs_describe_missing(const struct rs_summary *summary);
+
 /* Each prints at most `most` entries, and says how many it left out. */
 void rs_print_warnings(const struct rs_summary *summary, size_t most, FILE *out);
 void rs_print_estimates(const struct rs_summary *summary, size_t most, FILE *out);

@@ -212,6 +212,9 @@ static void print_markdown(const struct drawing *drawing, const char *title)
 
 bool rs_grid_print(const struct rs_grid *grid, const char *title, FILE *out)
 {
+    const struct rs_listener *listener = rs_medium_of(out).listener;
+    if (listener)
+        return listener->take_grid(listener->context, grid, title);
     struct drawing drawing = { grid, rs_medium_of(out), rs_alloc(grid->column_count, sizeof(int)),
                                title != NULL };
     measure(&drawing);

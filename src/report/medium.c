@@ -23,6 +23,17 @@ void rs_medium_choose_markdown(FILE *out)
     markdown.has_begun = markdown.is_in_list = false;
 }
 
+static struct {
+    const FILE *out;
+    struct rs_listener listener;
+} diversion;
+
+void rs_medium_divert(FILE *out, struct rs_listener listener)
+{
+    diversion.out = out;
+    diversion.listener = listener;
+}
+
 /* 0 if nothing says. */
 static uint64_t stated_width(FILE *out)
 {
@@ -51,6 +62,7 @@ struct rs_medium rs_medium_of(FILE *out)
         .is_terminal = is_terminal,
         .has_colour = is_terminal && !is_markdown && may_colour(),
         .is_markdown = is_markdown,
+        .listener = out == diversion.out ? &diversion.listener : NULL,
     };
 }
 

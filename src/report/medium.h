@@ -7,16 +7,28 @@
 /* The width of text for which neither COLUMNS nor a terminal gives one. */
 enum { RS_TEXT_WIDTH = 100 };
 
+struct rs_grid;
+
+/* Takes tables and whole lines of prose as they are, to lay them out in its own way. */
+struct rs_listener {
+    bool (*take_grid)(void *context, const struct rs_grid *grid, const char *title);
+    void (*take_line)(void *context, const char *text);
+    void *context;
+};
+
 struct rs_medium {
     FILE *out;
     int width;
     bool has_width; /* COLUMNS or a terminal gave it */
     bool is_terminal, has_colour, is_markdown;
+    const struct rs_listener *listener; /* or NULL */
 };
 
 struct rs_medium rs_medium_of(FILE *out);
 /* From now on, the prose and tables that go to `out` are Markdown. For one stream at a time. */
 void rs_medium_choose_markdown(FILE *out);
+/* Likewise, they go to `listener`. With a NULL stream, nothing does. */
+void rs_medium_divert(FILE *out, struct rs_listener listener);
 
 enum rs_emphasis { RS_PLAIN, RS_STRONG, RS_FAINT, RS_ALERT };
 

@@ -80,7 +80,9 @@ void rs_print_wrapped(FILE *out, int indent, const char *format, ...)
 {
     TAKE_TEXT(text, format);
     const struct rs_medium medium = for_prose(out);
-    if (medium.is_markdown)
+    if (medium.listener)
+        medium.listener->take_line(medium.listener->context, text);
+    else if (medium.is_markdown)
         put_markdown(&medium, *text == ' ' ? "- " : "", text);
     else
         rs_put_wrapped(&medium, RS_PLAIN, text, 0, indent);
@@ -90,7 +92,9 @@ void rs_print_wrapped(FILE *out, int indent, const char *format, ...)
 /* Takes over `text`. */
 static void put_paragraph(const struct rs_medium *medium, char *text)
 {
-    if (medium->is_markdown) {
+    if (medium->listener) {
+        medium->listener->take_line(medium->listener->context, text);
+    } else if (medium->is_markdown) {
         put_markdown(medium, "", text);
     } else {
         fputc('\n', medium->out);

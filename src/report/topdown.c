@@ -68,53 +68,57 @@ size_t rs_topdown_bottleneck(const struct rs_summary *summary, const struct rs_s
     return may_lack_some && unexplained > share ? RS_NONE : largest;
 }
 
-struct drawing {
-    const struct rs_summary *summary;
-    size_t node;
-    struct rs_table table;
-};
-
-static void add_branch(struct drawing *drawing, size_t metric, int depth, bool on_path)
+static void add_children(struct rs_topdown *tree, const struct rs_summary *summary,
+                         const struct rs_scope *scope, struct rs_branch parent)
 {
-    const struct rs_summary *summary = drawing->summary;
-    const struct rs_metric_info *info = &summary->metrics[metric];
-    const struct rs_metric_value value = summary->nodes[drawing->node].scope.metrics[metric];
-    char *name = rs_format("%s%*s%s", on_path ? "> " : "  ", 2 * depth, "", info->name);
+    const size_t bottleneck =
+        parent.on_path ? rs_topdown_bottleneck(summary, scope, parent.metric) : RS_NONE;
+    for (size_t i = 0; parent.depth + 1 < MAX_DEPTH && i < summary->metric_count; i++) {
+        if (is_child(summary, i, parent.metric)) {
+            const struct rs_branch branch = { i, parent.depth + 1, i == bottleneck };
+            *RS_PUSH(tree->branches, tree->count) = branch;
+            add_children(tree, summary, scope, branch);
+        }
+    }
+}
+
+struct rs_topdown rs_topdown_of(const struct rs_summary *summary, const struct rs_scope *scope)
+{
+    struct rs_topdown tree = { 0 };
+    add_children(&tree, summary, scope, (struct rs_branch){ RS_NONE, -1, true });
+    return tree;
+}
+
+static void add_branch(struct rs_table *table, const struct rs_summary *summary, size_t node,
+                       struct rs_branch branch)
+{
+    const struct rs_metric_info *info = &summary->metrics[branch.metric];
+    const struct rs_metric_value value = summary->nodes[node].scope.metrics[branch.metric];
+    char *name =
+        rs_format("%s%*s%s", branch.on_path ? "> " : "  ", 2 * branch.depth, "", info->name);
     char bar[BAR_WIDTH + 1] = "";
     if (!isnan(value.value)) {
         memset(bar, '.', BAR_WIDTH);
         memset(bar, '#', (size_t)lround(fmin(fmax(value.value, 0), 1) * BAR_WIDTH));
     }
-    rs_table_row(&drawing->table);
-    rs_table_text(&drawing->table, "", name);
-    rs_table_number(&drawing->table, "node",
-                    rs_mark(rs_show_metric(info, value.value), value).text);
-    rs_table_text(&drawing->table, "", bar);
-    rs_spread_cells(&drawing->table, summary, drawing->node, metric);
+    rs_table_row(table);
+    rs_table_text(table, "", name);
+    rs_table_number(table, "node", rs_mark(rs_show_metric(info, value.value), value).text);
+    rs_table_text(table, "", bar);
+    rs_spread_cells(table, summary, node, branch.metric);
     free(name);
-}
-
-static void add_children(struct drawing *drawing, size_t parent, int depth, bool on_path)
-{
-    const struct rs_summary *summary = drawing->summary;
-    const size_t bottleneck =
-        on_path ? rs_topdown_bottleneck(summary, &summary->nodes[drawing->node].scope, parent)
-                : RS_NONE;
-    for (size_t i = 0; depth < MAX_DEPTH && i < summary->metric_count; i++) {
-        if (is_child(summary, i, parent)) {
-            add_branch(drawing, i, depth, i == bottleneck);
-            add_children(drawing, i, depth + 1, i == bottleneck);
-        }
-    }
 }
 
 void rs_topdown_draw(const struct rs_summary *summary, size_t node, FILE *out)
 {
-    struct drawing drawing = { summary, node, { .key_columns = 1 } };
-    add_children(&drawing, RS_NONE, 0, true);
+    const struct rs_topdown tree = rs_topdown_of(summary, &summary->nodes[node].scope);
+    struct rs_table table = { .key_columns = 1 };
+    for (size_t i = 0; i < tree.count; i++)
+        add_branch(&table, summary, node, tree.branches[i]);
     char *title = rs_format(
         "TopDown on %s: what the cores' capacity went to (> marks the path to the bottleneck)",
         summary->nodes[node].record->host);
-    rs_table_print(&drawing.table, title, out);
+    rs_table_print(&table, title, out);
     free(title);
+    free(tree.branches);
 }

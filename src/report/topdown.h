@@ -10,6 +10,19 @@ bool rs_is_topdown(const struct rs_summary *summary, size_t metric);
  * small or one that is missing could be larger. */
 size_t rs_topdown_bottleneck(const struct rs_summary *summary, const struct rs_scope *scope,
                              size_t parent);
+
+/* Every metric of the tree, each before its children. The caller frees `branches`. */
+struct rs_topdown {
+    struct rs_branch {
+        size_t metric;
+        int depth;    /* 0 on level 1 */
+        bool on_path; /* to the scope's bottleneck */
+    } * branches;
+    size_t count;
+};
+
+struct rs_topdown rs_topdown_of(const struct rs_summary *summary, const struct rs_scope *scope);
+
 /* Draws one node's tree, with the spread over its ranks; nothing if it has no value. */
 void rs_topdown_draw(const struct rs_summary *summary, size_t node, FILE *out);
 #endif

@@ -101,8 +101,7 @@ struct rs_contrast rs_contrast_of(const struct rs_side *side, const struct rs_si
     return contrast;
 }
 
-/* A run that broke off is quick and cheap, and must not win by it. */
-static bool has_whole_runs(const struct rs_side *side)
+bool rs_side_has_whole_runs(const struct rs_side *side)
 {
     const struct rs_summary *summary = side->study->summary;
     for (size_t i = 0; i < summary->run_count; i++)
@@ -128,7 +127,7 @@ struct rs_best rs_comparison_best(const struct rs_comparison *comparison, enum r
     const char *name = rs_cost_infos[cost].name;
     struct rs_best best = { .side = RS_NONE };
     for (size_t i = 0; i < comparison->count; i++) {
-        if (has_whole_runs(&sides[i]) &&
+        if (rs_side_has_whole_runs(&sides[i]) &&
             (best.side == RS_NONE || sides[i].study->series[cost].statistics.mean <
                                          sides[best.side].study->series[cost].statistics.mean))
             best.side = i;
@@ -137,7 +136,7 @@ struct rs_best rs_comparison_best(const struct rs_comparison *comparison, enum r
         best.missing = "no run is whole";
     for (size_t i = 0; !best.missing && i < comparison->count; i++) {
         const struct rs_contrast contrast = rs_contrast_of(&sides[i], &sides[best.side], name);
-        if (!has_whole_runs(&sides[i]))
+        if (!rs_side_has_whole_runs(&sides[i]))
             continue;
         best.missing = why_unfit(&contrast);
         if (i == best.side || contrast.ratio.verdict == RS_HIGHER)

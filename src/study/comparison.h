@@ -19,6 +19,9 @@ bool rs_comparison_add(struct rs_comparison *comparison, const char *directory,
                        const char *vendor_dir, struct rs_error *err);
 void rs_comparison_free(struct rs_comparison *comparison);
 
+/* A run that broke off is quick and cheap, and must not win by it. */
+bool rs_side_has_whole_runs(const struct rs_side *side);
+
 /* One quantity of one side, beside that of another. */
 struct rs_contrast {
     const struct rs_samples *series, *base; /* NULL on a side that has no such quantity */
