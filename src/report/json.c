@@ -2,6 +2,7 @@
  * size in memory does not grow with the job. */
 #include <stdlib.h>
 
+#include "findings/findings.h"
 #include "report/json_parts.h"
 #include "report/report.h"
 #include "report/study_json.h"
@@ -16,6 +17,14 @@ static void emit(FILE *out, const char *before, json_t *value)
     fputs(text ? text : "null", out);
     free(text);
     json_decref(value);
+}
+
+static void emit_findings(const struct rs_summary *summary, FILE *out)
+{
+    struct rs_findings findings = rs_findings_of(summary);
+    emit(out, ",\n\"findings\": ", rs_findings_json(&findings));
+    emit(out, ",\n\"unchecked\": ", rs_json_texts(&findings.unchecked));
+    rs_findings_free(&findings);
 }
 
 void rs_report_json(const struct rs_summary *summary, FILE *out)
@@ -33,6 +42,7 @@ void rs_report_json(const struct rs_summary *summary, FILE *out)
     emit(out, ",\n\"status\": ", json_string(summary->complete ? "complete" : "partial"));
     emit(out, ",\n\"command\": ", rs_json_texts(&summary->results->manifest.command));
     emit(out, ",\n\"warnings\": ", rs_json_texts(&summary->warnings));
+    emit_findings(summary, out);
     emit(out, ",\n\"planned_runs\": ", json_integer(summary->planned_runs));
     emit(out, ",\n\"runs\": ", rs_runs_json(&study));
     emit(out, ",\n\"study\": ", rs_study_json(&study));
