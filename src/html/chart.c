@@ -145,23 +145,26 @@ static void put_marks(json_t *view, const struct frame *frame, const struct rs_c
 /* False if there is nothing to draw. */
 static bool make_frame(const struct rs_chart *chart, struct frame *frame)
 {
-    double left = NAN, right = NAN, bottom = 0, top = 0;
+    bool has_value = false;
+    double left = NAN, right = NAN, bottom = chart->is_close_up ? NAN : 0, top = bottom;
     for (const struct rs_chart_series *series = chart->series;
          series < chart->series + chart->series_count; series++) {
         for (size_t i = 0; i < series->count; i++) {
             const struct rs_chart_point *point = &series->points[i];
+            left = fmin(left, point->x);
+            right = fmax(right, isfinite(point->y) ? end_of(series, i) : point->x);
             if (!isfinite(point->y))
                 continue;
-            left = fmin(left, point->x);
-            right = fmax(right, end_of(series, i));
+            has_value = true;
             /* An interval that reaches below 0 around a positive value is cut there. */
-            bottom = fmin(bottom, has_range(point) && point->y < 0 ? point->low : point->y);
+            const double low = has_range(point) ? fmin(point->low, point->y) : point->y;
+            bottom = fmin(bottom, point->y < 0 ? low : fmax(low, 0));
             top = fmax(top, has_range(point) ? fmax(point->high, point->y) : point->y);
         }
     }
     frame->x = rs_scale_between(chart->x, left, right);
     frame->y = rs_scale_around(chart->y, bottom, top);
-    return !isnan(left);
+    return has_value;
 }
 
 void rs_page_chart(struct rs_page *page, const struct rs_chart *chart)

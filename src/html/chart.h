@@ -1,4 +1,4 @@
-/* chart.h - an x/y chart, as a block of a page. Its y axis includes 0. */
+/* chart.h - an x/y chart, as a block of a page. */
 #ifndef RS_HTML_CHART_H
 #define RS_HTML_CHART_H
 #include "html/axis.h"
@@ -31,7 +31,8 @@ struct rs_chart {
     struct rs_axis x, y;
     const struct rs_chart_series *series;
     size_t series_count;
-    bool is_small; /* two such stand side by side */
+    bool is_close_up; /* the y axis need not include 0 */
+    bool is_small;    /* two such stand side by side */
 };
 
 /* Nothing if no point has a value. */

@@ -7,7 +7,7 @@
 
 #include "html/template.h"
 
-enum { MOST_UNFOLDED_ROWS = 16, MOST_LINES = 100 };
+enum { MOST_LINES = 100 };
 
 __attribute__((format(printf, 3, 0))) static void
 put_formatted(json_t *view, const char *key, const char *format, va_list arguments)
@@ -25,6 +25,15 @@ void rs_view_format(json_t *view, const char *key, const char *format, ...)
     va_start(arguments, format);
     put_formatted(view, key, format, arguments);
     va_end(arguments);
+}
+
+char *rs_typeset_margin(char *text)
+{
+    static const char sign[2] = "\u00b1";
+    char *place = strstr(text, "+-");
+    if (place)
+        memcpy(place, sign, sizeof sign);
+    return text;
 }
 
 double rs_view_percent(double share)
@@ -65,6 +74,7 @@ void rs_page_write(struct rs_page *page, FILE *out)
 void rs_page_section(struct rs_page *page, const char *id, const char *title)
 {
     page->section = rs_append_object(json_object_get(page->view, "sections"));
+    page->folds_tables = false;
     rs_put_text(page->section, "id", id);
     rs_put_text(page->section, "title", title);
     rs_put_array(page->section, "blocks");
@@ -91,6 +101,17 @@ void rs_page_code(struct rs_page *page, const char *text)
     rs_put_text(rs_page_block(page, "code.html"), "text", text);
 }
 
+void rs_page_tile(struct rs_page *page, const char *label, const char *value, const char *text)
+{
+    const json_t *blocks = json_object_get(page->section, "blocks");
+    json_t *tiles = json_object_get(json_array_get(blocks, json_array_size(blocks) - 1), "tiles");
+    json_t *tile =
+        rs_append_object(tiles ? tiles : rs_put_array(rs_page_block(page, "tiles.html"), "tiles"));
+    rs_put_text(tile, "label", label);
+    rs_put_text(tile, "value", value);
+    rs_put_text(tile, "text", text);
+}
+
 static void add_list(struct rs_page *page, const char *heading, const struct rs_strings *lines,
                      bool warns)
 {
@@ -113,55 +134,4 @@ void rs_page_list(struct rs_page *page, const char *heading, const struct rs_str
 void rs_page_warnings(struct rs_page *page, const char *heading, const struct rs_strings *lines)
 {
     add_list(page, heading, lines, true);
-}
-
-static bool is_informative(const struct rs_table_column *column)
-{
-    for (size_t row = 1; row < column->cells.count; row++)
-        if (*column->cells.items[row] && strcmp(column->cells.items[row], "n/a") != 0)
-            return true;
-    return false;
-}
-
-static void add_cell(json_t *row, const struct rs_table_column *column, size_t index)
-{
-    json_t *cell = rs_append_object(json_object_get(row, "cells"));
-    rs_put_text(cell, "text", column->cells.items[index]);
-    rs_put_flag(cell, "is_text", column->is_text);
-}
-
-static void add_table(struct rs_page *page, const struct rs_table *table, const char *title,
-                      const char *note)
-{
-    json_t *view = rs_page_block(page, "table.html");
-    json_t *head = rs_put_object(view, "head"), *rows = rs_put_array(view, "rows");
-    rs_put_text(view, "title", title);
-    rs_put_text(view, "note", note);
-    rs_put_u64(view, "row_count", table->row_count);
-    rs_put_flag(view, "is_folded", table->row_count > MOST_UNFOLDED_ROWS);
-    rs_put_array(head, "cells");
-    for (size_t row = 0; row < table->row_count; row++)
-        rs_put_array(rs_append_object(rows), "cells");
-    for (const struct rs_table_column *column = table->columns;
-         column < table->columns + table->column_count; column++) {
-        if (!is_informative(column))
-            continue;
-        add_cell(head, column, 0);
-        for (size_t row = 0; row < table->row_count; row++)
-            add_cell(json_array_get(rows, row), column, row + 1);
-    }
-}
-
-void rs_page_table(struct rs_page *page, struct rs_table *table, const char *title,
-                   const char *note)
-{
-    bool says_something = false;
-    for (size_t c = table->key_columns; c < table->column_count; c++)
-        says_something = says_something || is_informative(&table->columns[c]);
-    if (says_something)
-        add_table(page, table, title, note);
-    for (size_t c = 0; c < table->column_count; c++)
-        rs_strings_free(&table->columns[c].cells);
-    free(table->columns);
-    *table = (struct rs_table){ 0 };
 }

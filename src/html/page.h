@@ -9,7 +9,8 @@
 
 struct rs_page {
     json_t *view;
-    json_t *section; /* the one being filled */
+    json_t *section;   /* the one being filled */
+    bool folds_tables; /* in that section, short ones too: they repeat a drawing */
 };
 
 /* `subtitle` and `command` may be NULL. */
@@ -25,19 +26,28 @@ __attribute__((format(printf, 2, 3))) void rs_page_paragraph(struct rs_page *pag
                                                              const char *format, ...);
 /* Keeps the lines and the spaces. */
 void rs_page_code(struct rs_page *page, const char *text);
+/* A figure in large type, with a few words on it. Those that follow one another share rows. */
+void rs_page_tile(struct rs_page *page, const char *label, const char *value, const char *text);
 /* Nothing if it has no lines. */
 void rs_page_list(struct rs_page *page, const char *heading, const struct rs_strings *lines);
 /* The same, in a box that draws the eye. */
 void rs_page_warnings(struct rs_page *page, const char *heading, const struct rs_strings *lines);
-/* Sortable, and folded if it is long. Leaves out columns that hold only n/a, and frees the table.
- * `note` stands below it, and may be NULL. */
+/* Sortable, and folded if it is long. Leaves out columns that hold only n/a and rows past some
+ * hundred kB, and frees the table. `note` stands below it, and may be NULL. */
 void rs_page_table(struct rs_page *page, struct rs_table *table, const char *title,
                    const char *note);
+
+/* A stream on which the text report's tables become the page's, its headlines tiles and its lines
+ * notes. Nothing else that is written to it is kept. One may be open at a time. */
+FILE *rs_page_open_text(struct rs_page *page);
+void rs_page_close_text(FILE *text);
 
 /* Any other block: gives the empty view with which that file of templates/ will be filled. */
 json_t *rs_page_block(struct rs_page *page, const char *template);
 __attribute__((format(printf, 3, 4))) void rs_view_format(json_t *view, const char *key,
                                                           const char *format, ...);
+/* Turns the "+-" of a number into one sign, in place, and gives `text`. */
+char *rs_typeset_margin(char *text);
 /* A length or a position for a drawing: `share` in percent, kept within 0 and 100. NaN gives 0. */
 double rs_view_percent(double share);
 void rs_view_share(json_t *view, const char *key, double share);

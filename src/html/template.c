@@ -2,9 +2,12 @@
 
 #include <assert.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "html/assets.h"
+#include "util/memory.h"
+#include "util/unicode.h"
 
 struct tag {
     const char *start, *end; /* with its braces; `start` is NULL if there is none */
@@ -48,13 +51,18 @@ static const char *asset(const char *name)
 
 static void write_escaped(const char *text, FILE *out)
 {
-    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
-        if (strchr("&<>\"'", *byte))
-            fprintf(out, "&#%d;", *byte);
-        else
-            fputc((*byte < ' ' && *byte != '\n' && *byte != '\t') || *byte == 0x7f ? '?' : *byte,
-                  out);
+    char *copy = rs_strdup(text);
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+        for (const char *byte = rs_make_harmless(line); *byte; byte++) {
+            if (strchr("&<>\"'", *byte))
+                fprintf(out, "&#%d;", *byte);
+            else
+                fputc(*byte, out);
+        }
+        if (rest)
+            fputc('\n', out);
     }
+    free(copy);
 }
 
 static bool is_set(const json_t *value)

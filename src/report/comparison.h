@@ -3,6 +3,7 @@
 #define RS_REPORT_COMPARISON_H
 #include <stdio.h>
 
+#include "report/format.h"
 #include "study/comparison.h"
 
 /* Each side's time and energy, and which is best. */
@@ -14,4 +15,16 @@ void rs_comparison_json(const struct rs_comparison *comparison, const struct rs_
                         FILE *out);
 /* A row per run of every side. */
 void rs_comparison_csv(const struct rs_comparison *comparison, FILE *out);
+
+/* The parts of the text that the page has too. The caller frees the texts and the lists. */
+void rs_print_sides(const struct rs_comparison *comparison, FILE *out);
+void rs_print_comparison_cautions(const struct rs_comparison *comparison, FILE *out);
+/* ", but ..." if the best has rivals, and else empty. */
+char *rs_doubt_of_best(const struct rs_best *best);
+struct rs_shown rs_show_verdict(const struct rs_ratio *ratio);
+bool rs_series_has_ratios(size_t series);
+struct rs_strings rs_comparison_caveats(const struct rs_comparison *comparison);
+/* Of the first `series_count` series of each side. */
+struct rs_strings rs_comparison_estimates(const struct rs_comparison *comparison,
+                                          size_t series_count);
 #endif

@@ -7,7 +7,7 @@
 #include "report/table.h"
 #include "util/memory.h"
 
-static void print_sides(const struct rs_comparison *comparison, FILE *out)
+void rs_print_sides(const struct rs_comparison *comparison, FILE *out)
 {
     static const enum rs_cost shown[] = { RS_COST_TIME, RS_COST_ENERGY, RS_COST_ABOVE_IDLE,
                                           RS_COST_POWER, RS_COST_EDP };
@@ -28,21 +28,31 @@ static void print_sides(const struct rs_comparison *comparison, FILE *out)
     rs_table_print(&table, "Means, with their 95% intervals", out);
 }
 
+char *rs_doubt_of_best(const struct rs_best *best)
+{
+    char *rivals = rs_strings_join(&best->rivals, ", ");
+    char *doubt =
+        rs_format("%s%s",
+                  !*rivals              ? ""
+                  : best->lacks_repeats ? ", but with a single run it cannot be told from "
+                                        : ", but with no detectable difference from ",
+                  rivals);
+    free(rivals);
+    return doubt;
+}
+
 static void print_best(const struct rs_comparison *comparison, enum rs_cost cost, FILE *out)
 {
     struct rs_best best = rs_comparison_best(comparison, cost);
     const char *label = rs_cost_infos[cost].label;
-    char *rivals = rs_strings_join(&best.rivals, ", ");
+    char *doubt = rs_doubt_of_best(&best);
     if (!best.missing)
-        rs_print_wrapped(out, 4, "Best for %s: %s%s%s", label, comparison->sides[best.side].name,
-                         !*rivals             ? ""
-                         : best.lacks_repeats ? ", but with a single run it cannot be told from "
-                                              : ", but with no detectable difference from ",
-                         rivals);
+        rs_print_wrapped(out, 4, "Best for %s: %s%s", label, comparison->sides[best.side].name,
+                         doubt);
     else if (cost != RS_COST_EDP)
         rs_print_wrapped(out, 4, "No best for %s: %s",
                          cost == RS_COST_TIME ? label : "energy or EDP", best.missing);
-    free(rivals);
+    free(doubt);
     rs_strings_free(&best.rivals);
 }
 
@@ -60,13 +70,19 @@ static void add_caveats(const struct rs_side *side, struct rs_strings *lines)
             rs_format("%s: some runs have no energy: %s", side->name, energy->lacking);
 }
 
-static void print_caveats(const struct rs_comparison *comparison, size_t most, FILE *out)
+struct rs_strings rs_comparison_caveats(const struct rs_comparison *comparison)
 {
     struct rs_strings lines = { 0 };
     for (size_t i = 0; i < comparison->unmeasured.count; i++)
         rs_strings_add(&lines, comparison->unmeasured.items[i]);
     for (size_t i = 0; i < comparison->count; i++)
         add_caveats(&comparison->sides[i], &lines);
+    return lines;
+}
+
+static void print_caveats(const struct rs_comparison *comparison, size_t most, FILE *out)
+{
+    struct rs_strings lines = rs_comparison_caveats(comparison);
     if (lines.count > 0)
         fputs("\nTake care\n", out);
     for (size_t i = 0; i < lines.count && i < most; i++)
@@ -76,29 +92,39 @@ static void print_caveats(const struct rs_comparison *comparison, size_t most, F
     rs_strings_free(&lines);
 }
 
-/* Of the first `series_count` series of each side. */
-static void print_estimates(const struct rs_comparison *comparison, size_t series_count, FILE *out)
+struct rs_strings rs_comparison_estimates(const struct rs_comparison *comparison,
+                                          size_t series_count)
 {
-    struct rs_strings told = { 0 };
+    struct rs_strings told = { 0 }, lines = { 0 };
     for (size_t s = 0; s < comparison->count; s++) {
         const struct rs_study *study = comparison->sides[s].study;
         for (size_t i = 0; i < study->series_count && i < series_count; i++) {
             const struct rs_samples *series = &study->series[i];
             if (!series->estimated || rs_strings_find(&told, series->estimated) != RS_NONE)
                 continue;
-            if (told.count == 0)
-                fputs("\nEstimates, marked ~\n", out);
             rs_strings_add(&told, series->estimated);
-            rs_print_wrapped(out, 4, "  as in %s: %s", series->label, series->estimated);
+            *RS_PUSH(lines.items, lines.count) =
+                rs_format("as in %s: %s", series->label, series->estimated);
         }
     }
     rs_strings_free(&told);
+    return lines;
+}
+
+static void print_estimates(const struct rs_comparison *comparison, size_t series_count, FILE *out)
+{
+    struct rs_strings lines = rs_comparison_estimates(comparison, series_count);
+    if (lines.count > 0)
+        rs_print_heading(out, RS_SECTION, "Estimates, marked ~");
+    for (size_t i = 0; i < lines.count; i++)
+        rs_print_wrapped(out, 4, "  %s", lines.items[i]);
+    rs_strings_free(&lines);
 }
 
 static void print_ranking(const struct rs_comparison *comparison, FILE *out)
 {
     fprintf(out, "rankstat: %zu variant%s\n", comparison->count, rs_plural(comparison->count));
-    print_sides(comparison, out);
+    rs_print_sides(comparison, out);
     fputc('\n', out);
     for (size_t i = 0; i < RS_GOAL_COUNT; i++)
         print_best(comparison, rs_goals[i].cost, out);
@@ -112,7 +138,7 @@ void rs_comparison_overview(const struct rs_comparison *comparison, FILE *out)
     print_estimates(comparison, RS_COST_ENERGY + 1, out);
 }
 
-static struct rs_shown show_verdict(const struct rs_ratio *ratio)
+struct rs_shown rs_show_verdict(const struct rs_ratio *ratio)
 {
     const char *direction = ratio->verdict == RS_LOWER ? "lower" : "higher";
     struct rs_shown shown;
@@ -140,7 +166,7 @@ static void add_ratio(struct rs_table *table, const struct rs_contrast *contrast
     rs_table_text(table, "", contrast->base->name);
     rs_table_number(table, "ratio", value.text);
     rs_table_number(table, "95% interval", interval.text);
-    rs_table_text(table, "verdict", show_verdict(ratio).text);
+    rs_table_text(table, "verdict", rs_show_verdict(ratio).text);
     /* Last and in one cell, since a wide table is split: a verdict stays beside its interval. */
     char *means =
         rs_format("%s -> %s", rs_show_amount(contrast->base, contrast->base->statistics.mean).text,
@@ -149,13 +175,18 @@ static void add_ratio(struct rs_table *table, const struct rs_contrast *contrast
     free(means);
 }
 
+/* A ratio of degrees Celsius means nothing. */
+bool rs_series_has_ratios(size_t series)
+{
+    return series != RS_COST_START_TEMPERATURE && series != RS_COST_MAX_TEMPERATURE;
+}
+
 static void print_ratios(const struct rs_side *side, const struct rs_side *base, FILE *out)
 {
     struct rs_table table = { .key_columns = 1 };
     for (size_t i = 0; i < base->study->series_count; i++) {
         const struct rs_contrast contrast = rs_contrast_of(side, base, base->study->series[i].name);
-        /* A ratio of degrees Celsius means nothing. */
-        if (!contrast.missing && i != RS_COST_START_TEMPERATURE && i != RS_COST_MAX_TEMPERATURE)
+        if (!contrast.missing && rs_series_has_ratios(i))
             add_ratio(&table, &contrast);
     }
     char *title = rs_format("%s against the baseline, %s", side->name, base->name);
@@ -163,22 +194,28 @@ static void print_ratios(const struct rs_side *side, const struct rs_side *base,
     free(title);
 }
 
-void rs_comparison_text(const struct rs_comparison *comparison, FILE *out)
+void rs_print_comparison_cautions(const struct rs_comparison *comparison, FILE *out)
 {
     bool has_single_run = false;
-    print_ranking(comparison, out);
-    for (size_t i = 0; i < comparison->count; i++) {
+    for (size_t i = 0; i < comparison->count; i++)
         has_single_run = has_single_run || comparison->sides[i].study->summary->runs_used < 2;
-        if (i > 0)
-            print_ratios(&comparison->sides[i], &comparison->sides[0], out);
-    }
     if (comparison->count > 1)
-        fputs(has_single_run ? "\nOne run says nothing about noise: measure with --repeat.\n"
-                             : "\nWhere nothing differs, about 1 row in 20 will still seem to.\n",
-              out);
+        rs_print_paragraph(out, "%s",
+                           has_single_run
+                               ? "One run says nothing about noise: measure with --repeat."
+                               : "Where nothing differs, about 1 row in 20 will still seem to.");
     if (comparison->sides[0].study->series[RS_COST_ABOVE_IDLE].statistics.count > 1)
-        fputs("The intervals of energy above idle leave out the error of each side's baseline.\n",
-              out);
+        rs_print_wrapped(
+            out, 4,
+            "The intervals of energy above idle leave out the error of each side's baseline.");
+}
+
+void rs_comparison_text(const struct rs_comparison *comparison, FILE *out)
+{
+    print_ranking(comparison, out);
+    for (size_t i = 1; i < comparison->count; i++)
+        print_ratios(&comparison->sides[i], &comparison->sides[0], out);
+    rs_print_comparison_cautions(comparison, out);
     print_caveats(comparison, SIZE_MAX, out);
     print_estimates(comparison, SIZE_MAX, out);
 }

@@ -9,10 +9,11 @@ enum { RS_TEXT_WIDTH = 100 };
 
 struct rs_grid;
 
-/* Takes tables and whole lines of prose as they are, to lay them out in its own way. */
+/* Takes tables, whole lines of prose and headlines as they are, to lay them out in its own way. */
 struct rs_listener {
     bool (*take_grid)(void *context, const struct rs_grid *grid, const char *title);
     void (*take_line)(void *context, const char *text);
+    void (*take_figure)(void *context, const char *label, const char *value, const char *text);
     void *context;
 };
 

@@ -19,8 +19,12 @@ static const double much_waiting = 0.2;
 /* Takes over `explanation`. */
 static void headline(FILE *out, const char *label, struct rs_shown value, char *explanation)
 {
-    rs_print_wrapped(out, LABEL_WIDTH + VALUE_WIDTH + 5, "  %-*s %*s%s%s", LABEL_WIDTH, label,
-                     VALUE_WIDTH, value.text, *explanation ? "  " : "", explanation);
+    const struct rs_listener *listener = rs_medium_of(out).listener;
+    if (listener)
+        listener->take_figure(listener->context, label, value.text, explanation);
+    else
+        rs_print_wrapped(out, LABEL_WIDTH + VALUE_WIDTH + 5, "  %-*s %*s%s%s", LABEL_WIDTH, label,
+                         VALUE_WIDTH, value.text, *explanation ? "  " : "", explanation);
     free(explanation);
 }
 
@@ -52,24 +56,30 @@ static struct workers count_workers(const struct rs_summary *summary)
     return workers;
 }
 
-static void print_title(const struct rs_summary *summary, const struct workers *workers, FILE *out)
+char *rs_describe_job(const struct rs_summary *summary)
 {
-    if (summary->rank_count == 0) {
-        rs_print(out, "rankstat: imported counts, taken as those of %s",
-                 summary->nodes[0].record->cpu);
-    } else {
-        rs_print(out, "rankstat: %s, %zu rank%s of %s%zu thread%s on %zu node%s",
-                 summary->ranks[0].record->program, summary->rank_count,
-                 rs_plural(summary->rank_count),
-                 workers->least_per_rank < workers->most_per_rank ? "up to " : "",
-                 workers->most_per_rank, rs_plural(workers->most_per_rank), summary->node_count,
-                 rs_plural(summary->node_count));
-    }
+    const struct workers workers = count_workers(summary);
+    char steps[40] = "", runs[40] = "";
     if (summary->step_count > 1)
-        fprintf(out, ", in %zu steps", summary->step_count);
+        snprintf(steps, sizeof steps, ", in %zu steps", summary->step_count);
     if (summary->runs_used > 1)
-        fprintf(out, "; means of %zu runs", summary->runs_used);
+        snprintf(runs, sizeof runs, "; means of %zu runs", summary->runs_used);
+    if (summary->rank_count == 0)
+        return rs_format("taken as those of %s%s%s", summary->nodes[0].record->cpu, steps, runs);
+    return rs_format("%zu rank%s of %s%zu thread%s on %zu node%s%s%s", summary->rank_count,
+                     rs_plural(summary->rank_count),
+                     workers.least_per_rank < workers.most_per_rank ? "up to " : "",
+                     workers.most_per_rank, rs_plural(workers.most_per_rank), summary->node_count,
+                     rs_plural(summary->node_count), steps, runs);
+}
+
+static void print_title(const struct rs_summary *summary, FILE *out)
+{
+    char *shape = rs_describe_job(summary);
+    rs_print(out, "rankstat: %s, %s",
+             summary->rank_count ? summary->ranks[0].record->program : "imported counts", shape);
     fputs("\n\n", out);
+    free(shape);
 }
 
 static void print_times(const struct rs_summary *summary, FILE *out)
@@ -273,11 +283,11 @@ static void print_energy(const struct rs_study *study, FILE *out)
                  rs_strdup("of the nodes' GPUs; no part of the sockets' energy"));
 }
 
-static void print_subjects(const struct rs_study *study, FILE *out)
+void rs_print_subjects(const struct rs_study *study, FILE *out)
 {
     const struct rs_summary *summary = study->summary;
     const struct workers workers = count_workers(summary);
-    print_title(summary, &workers, out);
+    print_title(summary, out);
     print_times(summary, out);
     print_mpi(summary, out);
     print_imbalance(summary, out);
@@ -291,7 +301,7 @@ void rs_print_headlines(const struct rs_summary *summary, FILE *out)
 {
     struct rs_study study;
     rs_study_make(summary, &study);
-    print_subjects(&study, out);
+    rs_print_subjects(&study, out);
     rs_print_study(&study, out);
     rs_study_free(&study);
 }
@@ -330,7 +340,7 @@ void rs_report_overview(const struct rs_summary *summary, FILE *out)
 {
     struct rs_study study;
     rs_study_make(summary, &study);
-    print_subjects(&study, out);
+    rs_print_subjects(&study, out);
     print_requested(summary, out);
     rs_print_study_briefly(&study, out);
     rs_study_free(&study);

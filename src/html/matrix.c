@@ -1,0 +1,139 @@
+/* matrix.c - who sent how much to whom. Of many ranks, neighbours share a row and a column. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "html/colouring.h"
+#include "html/sections.h"
+#include "report/format.h"
+#include "util/memory.h"
+
+enum { MOST_SIDE = 64, MOST_ROOMY_SIDE = 6, MOST_LABELS = 8 };
+
+struct matrix {
+    size_t ranks, group, side;
+    struct flow {
+        double bytes, messages;
+    } cells[MOST_SIDE * MOST_SIDE]; /* by sender, then receiver */
+};
+
+static double messages_to_named_peers(const struct rs_rank_summary *rank)
+{
+    double messages = 0;
+    for (size_t i = 0; i < rank->mpi.peers.count; i++)
+        if (rank->mpi.peers.items[i].key != RS_MPI_UNNAMED_PEER)
+            messages += (double)rank->mpi.peers.items[i].messages;
+    return messages;
+}
+
+/* The one that sent the most messages, or -1. */
+static int32_t busiest_step(const struct rs_summary *summary)
+{
+    int32_t busiest = -1;
+    double most = 0, messages = 0;
+    for (size_t i = 0; i < summary->rank_count; i++) {
+        const struct rs_rank_summary *rank = &summary->ranks[i];
+        if (i > 0 && rank->step != rank[-1].step)
+            messages = 0;
+        messages += messages_to_named_peers(rank);
+        if (messages > most) {
+            most = messages;
+            busiest = rank->step;
+        }
+    }
+    return busiest;
+}
+
+/* With those that left no record, but were sent to. */
+static size_t ranks_of_step(const struct rs_summary *summary, int32_t step)
+{
+    int32_t highest = 0;
+    for (const struct rs_rank_summary *rank = summary->ranks;
+         rank < summary->ranks + summary->rank_count; rank++) {
+        const struct rs_mpi_bins *peers = &rank->mpi.peers;
+        if (rank->step != step)
+            continue;
+        highest = rank->rank > highest ? rank->rank : highest;
+        if (peers->count > 0 && peers->items[peers->count - 1].key > highest)
+            highest = peers->items[peers->count - 1].key;
+    }
+    return (size_t)highest + 1;
+}
+
+static void fill(struct matrix *matrix, const struct rs_summary *summary, int32_t step)
+{
+    matrix->ranks = ranks_of_step(summary, step);
+    matrix->group = (matrix->ranks + MOST_SIDE - 1) / MOST_SIDE;
+    matrix->side = (matrix->ranks + matrix->group - 1) / matrix->group;
+    for (const struct rs_rank_summary *rank = summary->ranks;
+         rank < summary->ranks + summary->rank_count; rank++) {
+        for (size_t i = 0; rank->step == step && rank->rank >= 0 && i < rank->mpi.peers.count;
+             i++) {
+            const struct rs_mpi_bin *peer = &rank->mpi.peers.items[i];
+            if (peer->key < 0)
+                continue;
+            struct flow *flow = &matrix->cells[(size_t)rank->rank / matrix->group * matrix->side +
+                                               (size_t)peer->key / matrix->group];
+            flow->bytes += (double)peer->bytes / (double)summary->runs_used;
+            flow->messages += (double)peer->messages / (double)summary->runs_used;
+        }
+    }
+}
+
+static void put_ranks(json_t *view, const char *key, const struct matrix *matrix, size_t index)
+{
+    const size_t first = index * matrix->group, end = first + matrix->group;
+    if (matrix->group == 1)
+        rs_put_u64(view, key, first);
+    else
+        rs_view_format(view, key, "%zu-%zu", first,
+                       (end < matrix->ranks ? end : matrix->ranks) - 1);
+}
+
+static void put_cells(json_t *view, const struct matrix *matrix)
+{
+    const size_t count = matrix->side * matrix->side;
+    double most = 1, least = INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        most = fmax(most, matrix->cells[i].bytes);
+        least = matrix->cells[i].messages > 0 ? fmin(least, matrix->cells[i].bytes) : least;
+    }
+    /* A factor of 10 at least, so that flows which are alike look alike. */
+    least = fmax(fmin(least, most / 10), 0.1);
+    rs_put_text(view, "low", rs_show_bytes(round(least)).text);
+    rs_put_text(view, "high", rs_show_bytes(most).text);
+    json_t *cells = rs_put_array(view, "cells");
+    for (size_t i = 0; i < count; i++) {
+        const struct flow *flow = &matrix->cells[i];
+        if (flow->messages == 0)
+            continue;
+        json_t *cell = rs_append_object(cells);
+        rs_put_u64(cell, "row", i / matrix->side + 1);
+        rs_put_u64(cell, "column", i % matrix->side + 1);
+        put_ranks(cell, "from", matrix, i / matrix->side);
+        put_ranks(cell, "to", matrix, i % matrix->side);
+        rs_put_id(cell, "shade", rs_shade_of(log(flow->bytes / least) / log(most / least)));
+        rs_put_text(cell, "bytes", rs_show_bytes(flow->bytes).text);
+        rs_put_text(cell, "messages", rs_show_count(flow->messages).text);
+        rs_put_flag(cell, "is_roomy", matrix->side <= MOST_ROOMY_SIDE);
+    }
+}
+
+void rs_page_matrix(struct rs_page *page, const struct rs_summary *summary)
+{
+    const int32_t step = busiest_step(summary);
+    if (step < 0)
+        return;
+    struct matrix *matrix = rs_alloc(1, sizeof *matrix);
+    json_t *view = rs_page_block(page, "matrix.html"), *labels = rs_put_array(view, "labels");
+    fill(matrix, summary, step);
+    rs_put_u64(view, "side", matrix->side);
+    rs_put_amount(view, "group", matrix->group > 1 ? matrix->group : 0);
+    rs_put_id(view, "step", summary->step_count > 1 ? step : -1);
+    for (size_t i = 0; i < matrix->side; i += (matrix->side + MOST_LABELS - 1) / MOST_LABELS) {
+        json_t *label = rs_append_object(labels);
+        rs_view_share(label, "at", ((double)i + 0.5) / (double)matrix->side);
+        rs_put_u64(label, "rank", i * matrix->group);
+    }
+    put_cells(view, matrix);
+    free(matrix);
+}

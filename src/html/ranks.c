@@ -1,0 +1,117 @@
+/* ranks.c - each rank's time. Of many ranks, a chart of all and the bars of the extremes. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "html/chart.h"
+#include "html/sections.h"
+#include "html/time_split.h"
+#include "report/spread.h"
+#include "util/memory.h"
+
+enum { MOST_BARS = 48, EXTREMES = 5, MOST_POINTS = 256 };
+
+static const char note[] =
+    "Between MPI_Init and MPI_Finalize, for the rank's average thread. Work is all that is not MPI "
+    "or OpenMP, so it includes files and sleep. A rank with less work than the others waits for "
+    "them in MPI.";
+
+static void add_bar(struct rs_page *page, struct rs_bars *bars, const struct rs_summary *summary,
+                    const struct rs_rank_summary *rank, const char *remark)
+{
+    const struct rs_time_split split = rs_time_split_of_rank(rank);
+    const bool names_node = summary->node_count > 1;
+    char *label =
+        rs_format("Rank %s%s%s", rs_show_rank(summary, rank).text, names_node ? " on " : "",
+                  names_node ? summary->nodes[rank->node].record->host : "");
+    char *text =
+        rank->record->mpi_library
+            ? rs_format("%s outside MPI%s", rs_show_seconds(rs_rank_work_s(rank)).text, remark)
+            : rs_format("%s%s", rs_show_seconds(rank->window_s).text, remark);
+    rs_bars_add(page, bars, label, split.seconds, text);
+    free(label);
+    free(text);
+}
+
+static int by_falling_work(const void *left, const void *right)
+{
+    const struct rs_rank_summary *const *a = left, *const *b = right;
+    const int order = RS_ORDER(rs_rank_work_s(*b), rs_rank_work_s(*a));
+    return order ? order : RS_ORDER(*a, *b);
+}
+
+static void add_extremes(struct rs_page *page, struct rs_bars *bars,
+                         const struct rs_summary *summary)
+{
+    const size_t count = summary->rank_count;
+    const struct rs_rank_summary **ranks = rs_alloc(count, sizeof *ranks);
+    for (size_t i = 0; i < count; i++)
+        ranks[i] = &summary->ranks[i];
+    rs_sort(ranks, count, sizeof *ranks, by_falling_work);
+    bars->title = "The ranks with the most and the least work";
+    for (size_t i = 0; i < count; i++)
+        if (i < EXTREMES || i == count / 2 || i >= count - EXTREMES)
+            add_bar(page, bars, summary, ranks[i], i == count / 2 ? " (median)" : "");
+    free(ranks);
+}
+
+static struct rs_chart_point point_of(const struct rs_spread *spread, size_t first)
+{
+    return (struct rs_chart_point){ (double)first,
+                                    spread->count ? spread->sum / (double)spread->count : NAN,
+                                    spread->least, spread->most };
+}
+
+static void add_chart(struct rs_page *page, const struct rs_summary *summary)
+{
+    const size_t group = (summary->rank_count + MOST_POINTS - 1) / MOST_POINTS;
+    struct rs_chart_point work[MOST_POINTS + 1], mpi[MOST_POINTS + 1];
+    size_t count = 0;
+    for (size_t first = 0; first < summary->rank_count; first += group, count++) {
+        struct rs_spread work_s = { 0 }, mpi_s = { 0 };
+        for (size_t i = first; i < first + group && i < summary->rank_count; i++) {
+            const struct rs_rank_summary *rank = &summary->ranks[i];
+            rs_spread_add(&work_s, rank, rs_rank_work_s(rank));
+            rs_spread_add(&mpi_s, rank, rank->scope.figures[RS_MPI_TIME_S].value);
+        }
+        work[count] = point_of(&work_s, first);
+        mpi[count] = point_of(&mpi_s, first);
+    }
+    work[count] = mpi[count] = point_of(&(struct rs_spread){ 0 }, summary->rank_count);
+    const struct rs_chart_series series[] = { { "Outside MPI", RS_DRAW_STEPS, work, count + 1 },
+                                              { "In MPI", RS_DRAW_STEPS, mpi, count + 1 } };
+    char *grouping = rs_format("Each step is the mean of %zu ranks, and the band reaches from the "
+                               "lowest of them to the highest.",
+                               group);
+    const struct rs_chart chart = {
+        .title = "All ranks",
+        .note = group > 1 ? grouping : NULL,
+        .x = { summary->step_count > 1 ? "ranks, one step after the other" : "rank",
+               .is_whole = true },
+        .y = { .label = "seconds" },
+        .series = series,
+        .series_count = isnan(summary->job.figures[RS_MPI_SHARE].value) ? 1 : 2,
+    };
+    rs_page_chart(page, &chart);
+    free(grouping);
+}
+
+void rs_page_ranks(struct rs_page *page, const struct rs_summary *summary)
+{
+    struct rs_bars bars = { .title =
+                                summary->step_count > 1 ? "Each rank, as STEP.RANK" : "Each rank",
+                            .note = isnan(summary->job.figures[RS_MPI_SHARE].value) ? NULL : note,
+                            .parts = rs_use_parts,
+                            .part_count = RS_USE_COUNT,
+                            .show = rs_show_seconds };
+    if (summary->rank_count < 2)
+        return;
+    for (size_t i = 0; i < summary->rank_count; i++)
+        bars.longest = fmax(bars.longest, summary->ranks[i].window_s);
+    if (summary->rank_count > MOST_BARS) {
+        add_chart(page, summary);
+        add_extremes(page, &bars, summary);
+        return;
+    }
+    for (size_t i = 0; i < summary->rank_count; i++)
+        add_bar(page, &bars, summary, &summary->ranks[i], "");
+}

@@ -1,0 +1,18 @@
+/* sections.h - the parts of a report's page. Each adds nothing if it has nothing to show. */
+#ifndef RS_HTML_SECTIONS_H
+#define RS_HTML_SECTIONS_H
+#include "html/page.h"
+#include "study/study.h"
+
+void rs_page_findings(struct rs_page *page, const struct rs_summary *summary);
+void rs_page_ranks(struct rs_page *page, const struct rs_summary *summary);
+/* `metrics` come first among those that can colour them. */
+void rs_page_nodes(struct rs_page *page, const struct rs_summary *summary,
+                   const struct rs_strings *metrics);
+void rs_page_topdown(struct rs_page *page, const struct rs_summary *summary);
+void rs_page_mpi(struct rs_page *page, const struct rs_summary *summary);
+void rs_page_matrix(struct rs_page *page, const struct rs_summary *summary);
+void rs_page_regions(struct rs_page *page, const struct rs_summary *summary);
+void rs_page_timeline(struct rs_page *page, const struct rs_summary *summary);
+void rs_page_runs(struct rs_page *page, const struct rs_study *study);
+#endif
