@@ -1,12 +1,144 @@
-/* doctor.c - rankstat doctor */
+/* doctor.c - `rankstat doctor`: what this node can measure, and whether its events count truly. */
+#include "cli/doctor.h"
+
+#include <stdlib.h>
+#include <string.h>
+
 #include "cli/cli.h"
+#include "doctor/self_test.h"
+#include "report/format.h"
+
+#define SELF_TEST_FILE "rankstat-self-test.json"
+
+struct visit {
+    bool self_test;
+    int as_json;
+    const char *output;
+    struct rs_strings groups;
+};
+
+static bool parse(int argc, char **argv, struct visit *visit, struct rs_error *err)
+{
+    enum { OPTION_FORMAT = 256, OPTION_SELF_TEST };
+    static const struct option known[] = {
+        { "format", required_argument, NULL, OPTION_FORMAT },
+        { "groups", required_argument, NULL, 'g' },
+        { "output", required_argument, NULL, 'o' },
+        { "self-test", no_argument, NULL, OPTION_SELF_TEST },
+        { 0 },
+    };
+    static const char *const formats[] = { "text", "json", NULL };
+    bool ok = true;
+    for (int found; ok && (found = rs_cli_option(argc, argv, "g:o:", known, err)) > 0;) {
+        if (found == OPTION_FORMAT) {
+            ok = rs_cli_choose("--format", optarg, formats, &visit->as_json, err);
+        } else if (found == 'g') {
+            rs_strings_split(&visit->groups, optarg, ", ");
+            ok = visit->groups.count > 0 || rs_refuse(err, "-g needs the name of a group");
+        } else if (found == 'o') {
+            visit->output = optarg;
+        } else {
+            ok = visit->self_test = found == OPTION_SELF_TEST;
+        }
+    }
+    if (ok && optind < argc)
+        return rs_refuse(err,
+                         "doctor takes only options, not '%.60s'; see 'rankstat doctor --help'",
+                         argv[optind]);
+    return ok && (visit->self_test || visit->groups.count == 0 ||
+                  rs_refuse(err, "-g goes with --self-test"));
+}
+
+static bool write_json(const json_t *root, const char *path, struct rs_error *err)
+{
+    FILE *out;
+    if (!rs_cli_open_output(path, &out, err))
+        return false;
+    json_dumpf(root, out, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
+    fputc('\n', out);
+    return rs_cli_close_output(out, path, err);
+}
+
+static bool check_up(const struct visit *visit, bool *healthy, struct rs_error *err)
+{
+    struct rs_checkup checkup = rs_checkup_make();
+    FILE *out;
+    bool ok;
+    if (visit->as_json) {
+        json_t *root = rs_checkup_json(&checkup);
+        ok = write_json(root, visit->output, err);
+        json_decref(root);
+    } else if ((ok = rs_cli_open_output(visit->output, &out, err))) {
+        rs_checkup_print(&checkup, out);
+        ok = rs_cli_close_output(out, visit->output, err);
+    }
+    *healthy = !rs_checkup_is_broken(&checkup);
+    rs_checkup_free(&checkup);
+    return ok;
+}
+
+/* The verdicts are shown even if the file cannot be written. */
+static bool show_self_test(const struct visit *visit, const json_t *result, struct rs_error *err)
+{
+    const char *path = visit->output ? visit->output : SELF_TEST_FILE;
+    if (visit->as_json)
+        return write_json(result, visit->output, err);
+    rs_self_test_print(result, stdout);
+    if (!rs_cli_close_output(stdout, NULL, err) || !write_json(result, path, err))
+        return false;
+    putchar('\n');
+    rs_print_wrapped(stdout, 0,
+                     "Every count is in %s, with the CPU, microcode and kernel, and no name of a "
+                     "host or a user. Send it to rankstat's maintainers to get this CPU's tables "
+                     "confirmed or mended.",
+                     path);
+    return rs_cli_close_output(stdout, NULL, err);
+}
+
+static bool self_test(const struct visit *visit, bool *healthy, struct rs_error *err)
+{
+    struct rs_subject subject;
+    json_t *result = NULL;
+    const bool ok = rs_subject_open(&subject, err) &&
+                    rs_self_test(&subject, &visit->groups, &result, err) &&
+                    show_self_test(visit, result, err);
+    *healthy = ok && strcmp(json_string_value(json_object_get(result, "result")), "passed") == 0;
+    json_decref(result);
+    rs_subject_close(&subject);
+    return ok;
+}
 
 static int doctor_main(int argc, char **argv)
 {
+    struct visit visit = { 0 };
     struct rs_error err;
-    (void)argc;
-    (void)rs_refuse(&err, "%s is not written yet", argv[0]);
-    return rs_cli_fail(&err);
+    bool healthy = false;
+    const bool ok = parse(argc, argv, &visit, &err) &&
+                    (visit.self_test ? self_test : check_up)(&visit, &healthy, &err);
+    rs_strings_free(&visit.groups);
+    if (!ok)
+        return rs_cli_fail(&err);
+    return healthy ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-const struct rs_command rs_command_doctor = { "doctor", NULL, NULL, doctor_main };
+const struct rs_command rs_command_doctor = {
+    .name = "doctor",
+    .summary = "say what this node can measure, and how to get the rest",
+    .help =
+        "Usage: rankstat doctor [--self-test] [OPTIONS]\n"
+        "Tries counters, sensors, limits and runtimes, and gives the fix for each that falls\n"
+        "short. It changes no setting. Run it on a compute node, as the user who will measure.\n"
+        "It exits with 1 if no job can be measured, or if the self-test does not pass.\n"
+        "\n"
+        "      --self-test       count kernels of known work, and say which events count truly\n"
+        "  -g, --groups LIST     self-test only these built-in groups\n"
+        "  -o, --output FILE     write there; the self-test's JSON otherwise goes to\n"
+        "                        " SELF_TEST_FILE "\n"
+        "      --format FORMAT   text or json\n"
+        "\n"
+        "Examples:\n"
+        "  srun -N1 rankstat doctor\n"
+        "  rankstat doctor --format json -o node.json\n"
+        "  rankstat doctor --self-test -g flops,cache\n",
+    .main = doctor_main,
+};

@@ -39,14 +39,25 @@ void rs_perf_open(const struct rs_perf_event *events, size_t count, pid_t tid, i
     }
 }
 
+static void tell_leaders(const struct rs_perf_event *events, size_t count, const int *fds,
+                         unsigned long request)
+{
+    bool told = false;
+    for (size_t i = 0; i < count; i++) {
+        told = told && events[i].joins_group;
+        if (!told && fds[i] >= 0)
+            told = ioctl(fds[i], request, 0) == 0;
+    }
+}
+
 void rs_perf_start(const struct rs_perf_event *events, size_t count, const int *fds)
 {
-    bool started = false;
-    for (size_t i = 0; i < count; i++) {
-        started = started && events[i].joins_group;
-        if (!started && fds[i] >= 0)
-            started = ioctl(fds[i], PERF_EVENT_IOC_ENABLE, 0) == 0;
-    }
+    tell_leaders(events, count, fds, PERF_EVENT_IOC_ENABLE);
+}
+
+void rs_perf_stop(const struct rs_perf_event *events, size_t count, const int *fds)
+{
+    tell_leaders(events, count, fds, PERF_EVENT_IOC_DISABLE);
 }
 
 bool rs_perf_read(int fd, struct rs_reading *reading)

@@ -27,6 +27,7 @@ struct rs_reading {
  * descriptor, or minus an errno value. Where a leader fails, the next event leads. */
 void rs_perf_open(const struct rs_perf_event *events, size_t count, pid_t tid, int cpu, int *fds);
 void rs_perf_start(const struct rs_perf_event *events, size_t count, const int *fds);
+void rs_perf_stop(const struct rs_perf_event *events, size_t count, const int *fds);
 /* Works from any process that holds `fd`, also after the thread has died. */
 bool rs_perf_read(int fd, struct rs_reading *reading);
 void rs_perf_close(const int *fds, size_t count);

@@ -1,7 +1,9 @@
 #include "counters/trial.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/perf_event.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "util/files.h"
@@ -19,14 +21,27 @@ static bool machine_has_pmu(void)
     return fd != -ENOENT && fd != -ENODEV && fd != -EOPNOTSUPP;
 }
 
+bool rs_kernel_setting(const char *name, long *value)
+{
+    const char *root = getenv("RANKSTAT_SYSROOT");
+    char text[24];
+    if (!(root && rs_read_text(text, sizeof text, "%s/proc/sys/kernel/%s", root, name)) &&
+        !rs_read_text(text, sizeof text, "/proc/sys/kernel/%s", name))
+        return false;
+    *value = strtol(text, NULL, 10);
+    return true;
+}
+
 static void explain_refusal(const struct rs_perf_event *event, bool cpu_wide, struct rs_error *err)
 {
     const uint64_t intel_any_thread = UINT64_C(1) << 21;
     const bool whole_core = event->type == PERF_TYPE_RAW && (event->config & intel_any_thread);
     const long needed = cpu_wide || whole_core ? 0 : event->exclude_kernel ? 2 : 1;
     char level[16] = "unknown";
-    if (rs_read_text(level, sizeof level, "/proc/sys/kernel/perf_event_paranoid") &&
-        strtol(level, NULL, 10) <= needed)
+    long paranoid = LONG_MAX;
+    if (rs_kernel_setting("perf_event_paranoid", &paranoid))
+        snprintf(level, sizeof level, "%ld", paranoid);
+    if (paranoid <= needed)
         rs_error_set(err, false, 0,
                      "perf_event_open is forbidden although kernel.perf_event_paranoid is %s; a "
                      "container's seccomp filter or a security module is the usual cause",

@@ -9,6 +9,9 @@
  * On failure the message gives the cause and the fix, without naming the events. */
 bool rs_perf_trial(const struct rs_perf_event *events, size_t count, int cpu, struct rs_error *err);
 
+/* Reads the sysctl kernel.NAME, from RANKSTAT_SYSROOT if that has it. */
+bool rs_kernel_setting(const char *name, long *value);
+
 /* The cause and the fix for perf_event_open's errno value `code`. */
 void rs_perf_explain(const struct rs_perf_event *event, bool cpu_wide, int code,
                      struct rs_error *err);

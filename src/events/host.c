@@ -50,6 +50,14 @@ void rs_host_cpu_id(char *id, size_t size)
                  cpuinfo_number(info, "CPU revision"));
 }
 
+char *rs_host_cpu_info(const char *key)
+{
+    char info[4096];
+    const bool found = rs_read_text(info, sizeof info, "%s/proc/cpuinfo", root());
+    const char *value = found ? cpuinfo_value(info, key) : "";
+    return rs_format("%.*s", (int)strcspn(value, "\n"), value);
+}
+
 bool rs_host_smt(void)
 {
     uint64_t active;

@@ -5,6 +5,8 @@
 
 /* "GenuineIntel-6-8F-8" (family, then model and stepping in hex), "Arm-41-D49-r0p3", or empty. */
 void rs_host_cpu_id(char *id, size_t size);
+/* The first processor's value of `key` in /proc/cpuinfo, or "". The caller frees it. */
+char *rs_host_cpu_info(const char *key);
 bool rs_host_smt(void);
 
 /* Reads PMU/FOLDER/FILE, or PMU/FILE if `folder` is empty. */

@@ -6,8 +6,7 @@
 #include <string.h>
 
 #include "counters/trial.h"
-#include "probe/protocol.h"
-#include "util/files.h"
+#include "events/host.h"
 #include "util/memory.h"
 
 const struct rs_encoding *rs_member_encoding(const struct rs_roster *roster,
@@ -73,20 +72,12 @@ void rs_pmu_groups_free(struct rs_pmu_groups *groups)
     free(groups->items);
 }
 
-enum { CPU_SETS = RS_MAX_CPUS / CPU_SETSIZE };
-
-static bool read_pmu_cpus(const char *pmu, cpu_set_t cpus[CPU_SETS])
+bool rs_pmu_cpus(const char *pmu, struct rs_cpu_mask *cpus)
 {
     char list[4096];
-    if (!rs_read_text(list, sizeof list, "/sys/bus/event_source/devices/%s/cpus", pmu))
+    if (!rs_host_pmu_read(pmu, "", "cpus", list, sizeof list))
         return false;
-    CPU_ZERO_S(CPU_SETS * sizeof *cpus, cpus);
-    for (char *at = list; *at >= '0' && *at <= '9'; at += *at == ',') {
-        const unsigned long first = strtoul(at, &at, 10);
-        const unsigned long last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
-        for (unsigned long cpu = first; cpu <= last && cpu < RS_MAX_CPUS; cpu++)
-            CPU_SET_S(cpu, CPU_SETS * sizeof *cpus, cpus);
-    }
+    rs_cpu_list_parse(list, cpus);
     return true;
 }
 
@@ -107,13 +98,13 @@ static bool opens(const struct rs_perf_event *events, size_t count)
 static bool try_on_own_cores(const char *pmu, const struct rs_perf_event *events, size_t count,
                              struct rs_error *err)
 {
-    cpu_set_t own[CPU_SETS], before[CPU_SETS];
-    if (!read_pmu_cpus(pmu, own) || sched_getaffinity(0, sizeof before, before) != 0)
+    struct rs_cpu_mask own = { 0 }, before = { 0 };
+    if (!rs_pmu_cpus(pmu, &own) || sched_getaffinity(0, sizeof before, (cpu_set_t *)&before) != 0)
         return false;
-    if (sched_setaffinity(0, sizeof own, own) != 0)
+    if (sched_setaffinity(0, sizeof own, (cpu_set_t *)&own) != 0)
         return opens(events, count);
     const bool runs = rs_perf_trial(events, count, -1, err);
-    sched_setaffinity(0, sizeof before, before);
+    sched_setaffinity(0, sizeof before, (cpu_set_t *)&before);
     return runs;
 }
 

@@ -18,6 +18,7 @@ enum { SLOTS = 0x400, MAX_FDS = 4096 };
 static struct opened {
     unsigned pmu;
     bool is_slots;
+    long followers;
 } opened[MAX_FDS];
 
 static unsigned pmu_of(const struct perf_event_attr *attr)
@@ -38,11 +39,18 @@ static bool is_valid(const struct perf_event_attr *attr, pid_t pid, int leader)
                          !attr->config1 && !attr->config2);
 }
 
-/* With X86_PMU_HYBRID, CPU 0 is the job's P-core and CPU 1 its E-core. */
+/* With X86_PMU_HYBRID, CPU 0 is a P-core and CPU 1 an E-core. */
 static int cpu_for(unsigned pmu, int cpu)
 {
-    const bool in_job = strncmp(program_invocation_short_name, "rankstat", 8) != 0;
-    return in_job && getenv("X86_PMU_HYBRID") && pmu < FIRST_UNCORE ? pmu == ATOM : cpu;
+    return getenv("X86_PMU_HYBRID") && pmu < FIRST_UNCORE ? pmu == ATOM : cpu;
+}
+
+/* X86_PMU_COUNTERS=N refuses a larger group of core events. X86_PMU_HELD=K takes K of those away as
+ * the NMI watchdog does: a group that needs them opens, and never runs. */
+static long setting(const char *name, long otherwise)
+{
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : otherwise;
 }
 
 long syscall(long number, ...)
@@ -61,19 +69,24 @@ long syscall(long number, ...)
 
     const pid_t pid = (pid_t)words[0];
     const int leader = (int)words[2];
-    if (leader >= MAX_FDS || !is_valid(attr, pid, leader)) {
+    const long size = leader >= 0 && leader < MAX_FDS ? opened[leader].followers + 2 : 1;
+    const long spare = pmu < FIRST_UNCORE ? setting("X86_PMU_COUNTERS", MAX_FDS) - size : MAX_FDS;
+    if (leader >= MAX_FDS || spare < 0 || !is_valid(attr, pid, leader)) {
         errno = EINVAL;
         return -1;
     }
-    struct perf_event_attr clock = { .size = sizeof clock,
-                                     .type = PERF_TYPE_SOFTWARE,
-                                     .config = pid == -1 ? PERF_COUNT_SW_CPU_CLOCK
-                                                         : PERF_COUNT_SW_TASK_CLOCK,
-                                     .read_format = attr->read_format,
-                                     .disabled = attr->disabled,
-                                     .exclude_kernel = true };
+    struct perf_event_attr clock = {
+        .size = sizeof clock,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = pid == -1 ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_TASK_CLOCK,
+        .read_format = attr->read_format,
+        .disabled = attr->disabled || spare < setting("X86_PMU_HELD", 0),
+        .exclude_kernel = true
+    };
     const long fd = real(number, &clock, pid, cpu_for(pmu, (int)words[1]), leader, words[3]);
     if (fd >= 0 && fd < MAX_FDS)
-        opened[fd] = (struct opened){ pmu, attr->type == CORE && attr->config == SLOTS };
+        opened[fd] = (struct opened){ pmu, attr->type == CORE && attr->config == SLOTS, 0 };
+    if (fd >= 0 && leader >= 0)
+        opened[leader].followers++;
     return fd;
 }

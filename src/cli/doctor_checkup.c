@@ -1,0 +1,120 @@
+/* doctor_checkup.c - the checks and the groups' outlook, as text and as JSON. */
+#include <stdlib.h>
+
+#include "cli/doctor.h"
+#include "config.h"
+#include "report/format.h"
+#include "util/memory.h"
+
+enum { STATUS_WIDTH = 9, TITLE_WIDTH = 18, MARGIN = STATUS_WIDTH + TITLE_WIDTH };
+
+static void print_check(const struct rs_check *check, FILE *out)
+{
+    rs_print_wrapped(out, MARGIN, "%-*s%-*s%s", STATUS_WIDTH, rs_check_status_names[check->status],
+                     TITLE_WIDTH, check->title, check->found);
+    if (check->fix)
+        rs_print_wrapped(out, MARGIN, "%*s%s", MARGIN, "Fix: ", check->fix);
+    /* Never wrapped, so that they can be pasted. */
+    for (size_t i = 0; i < check->commands.count; i++) {
+        rs_print(out, "%*s%s", MARGIN + 2, "", check->commands.items[i]);
+        fputc('\n', out);
+    }
+}
+
+/* Names under the reason that they share. */
+struct shortfalls {
+    struct rs_strings reasons;
+    struct rs_strings *names;
+    size_t count;
+};
+
+static void add_shortfall(struct shortfalls *all, const char *name, const char *why)
+{
+    const size_t reason = rs_strings_intern(&all->reasons, why);
+    if (reason == all->count)
+        (void)RS_PUSH(all->names, all->count);
+    rs_strings_intern(&all->names[reason], name);
+}
+
+static void print_shortfalls(struct shortfalls *all, const char *kind, FILE *out)
+{
+    for (size_t i = 0; i < all->count; i++) {
+        char *names = rs_strings_join(&all->names[i], ", ");
+        rs_print_wrapped(out, 2, "Not the %s%s %s: %s.", kind, rs_plural(all->names[i].count),
+                         names, all->reasons.items[i]);
+        free(names);
+        rs_strings_free(&all->names[i]);
+    }
+    free(all->names);
+    rs_strings_free(&all->reasons);
+}
+
+static void print_groups(const struct rs_checkup *checkup, FILE *out)
+{
+    struct shortfalls groups = { 0 }, metrics = { 0 };
+    struct rs_strings ready = { 0 };
+    for (size_t i = 0; i < checkup->group_count; i++) {
+        const struct rs_group_outlook *group = &checkup->groups[i];
+        if (group->why_not)
+            add_shortfall(&groups, group->name, group->why_not);
+        else
+            *RS_PUSH(ready.items, ready.count) =
+                group->runs > 1 ? rs_format("%s (%zu runs)", group->name, group->runs)
+                                : rs_strdup(group->name);
+        for (size_t m = 0; m < group->lacking.count; m++)
+            add_shortfall(&metrics, group->lacking.items[m], group->reasons.items[m]);
+    }
+    char *list = rs_strings_join(&ready, ", ");
+    rs_print_wrapped(out, 2,
+                     "Here rankstat measures times, memory use, placement, MPI and OpenMP%s%s.",
+                     *list ? ", and the groups " : "", list);
+    print_shortfalls(&groups, "group", out);
+    print_shortfalls(&metrics, "metric", out);
+    if (*list)
+        fputs("Whether the events count truly: rankstat doctor --self-test\n", out);
+    free(list);
+    rs_strings_free(&ready);
+}
+
+void rs_checkup_print(const struct rs_checkup *checkup, FILE *out)
+{
+    for (size_t i = 0; i < checkup->check_count; i++)
+        print_check(&checkup->checks[i], out);
+    fputc('\n', out);
+    if (rs_checkup_is_broken(checkup))
+        fputs("No job can be measured until what is broken has been mended.\n", out);
+    else
+        print_groups(checkup, out);
+}
+
+static json_t *text_or_null(const char *text)
+{
+    return text ? rs_json_text(text) : json_null();
+}
+
+json_t *rs_checkup_json(const struct rs_checkup *checkup)
+{
+    json_t *root = json_pack("{si ss sb}", "format", RS_FORMAT, "rankstat", PACKAGE_VERSION,
+                             "usable", !rs_checkup_is_broken(checkup));
+    json_t *checks = rs_put_array(root, "checks"), *groups = rs_put_array(root, "groups");
+    for (size_t i = 0; i < checkup->check_count; i++) {
+        const struct rs_check *check = &checkup->checks[i];
+        json_array_append_new(checks,
+                              json_pack("{ss ss so so so}", "name", check->name, "status",
+                                        rs_check_status_names[check->status], "found",
+                                        text_or_null(check->found), "fix", text_or_null(check->fix),
+                                        "commands", rs_json_texts(&check->commands)));
+    }
+    for (size_t i = 0; i < checkup->group_count; i++) {
+        const struct rs_group_outlook *group = &checkup->groups[i];
+        json_t *entry = rs_append_object(groups);
+        rs_put_text(entry, "name", group->name);
+        rs_put(entry, "countable", json_boolean(!group->why_not));
+        rs_put(entry, "why_not", text_or_null(group->why_not));
+        rs_put(entry, "runs", group->why_not ? json_null() : json_integer((json_int_t)group->runs));
+        json_t *lacking = rs_put_object(entry, "lacking");
+        for (size_t m = 0; m < group->lacking.count; m++)
+            rs_put_text(lacking, group->lacking.items[m], group->reasons.items[m]);
+    }
+    return root;
+}

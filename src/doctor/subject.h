@@ -1,0 +1,40 @@
+/* subject.h - the node under examination, and what each built-in group would count on it. */
+#ifndef RS_SUBJECT_H
+#define RS_SUBJECT_H
+#include "metrics/metric_set.h"
+#include "record/record.h"
+#include "schedule/schedule.h"
+
+/* Closed when zeroed. */
+struct rs_subject {
+    struct rs_resolver *resolver;
+    struct rs_record record; /* only its CPUs and their model */
+    struct rs_cpu_mask held; /* the cpuset of this process */
+    bool is_virtual;         /* as far as the CPU tells */
+    bool is_stand_in;
+    struct rs_metric_listing listing; /* each `why_not` goes down to the cause */
+};
+
+/* It needs closing after a failure too. */
+bool rs_subject_open(struct rs_subject *subject, struct rs_error *err);
+void rs_subject_close(struct rs_subject *subject);
+/* NULL if there is no such built-in metric. */
+const struct rs_listed *rs_subject_metric(const struct rs_subject *subject, const char *name);
+
+/* Binds the caller to one of its CPUs, of the largest kind if it has one, and fills `before`. Gives
+ * the name of that CPU's PMU, which the caller frees, or NULL. */
+char *rs_settle_on_a_cpu(struct rs_cpu_mask *before);
+void rs_unsettle(const struct rs_cpu_mask *before);
+
+/* A request, planned as a job's agent would plan it. */
+struct rs_rehearsal {
+    struct rs_schedule schedule;
+    struct rs_metric_set *set;
+    struct rs_metric_binding *metrics;
+};
+
+/* It must stay where it is, and needs closing after a failure too. */
+bool rs_rehearsal_open(struct rs_rehearsal *rehearsal, struct rs_resolver *resolver,
+                       const struct rs_request *request, struct rs_error *err);
+void rs_rehearsal_close(struct rs_rehearsal *rehearsal);
+#endif
