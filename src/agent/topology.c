@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "util/guest.h"
 #include "util/memory.h"
 
 bool rs_topology_load(hwloc_topology_t *topology, struct rs_error *err)
 {
-    setenv("HWLOC_PLUGINS_PATH", "", 0); /* they only find devices, and slowly */
+    if (!rs_guest_path())
+        setenv("HWLOC_PLUGINS_PATH", "", 0); /* they only find devices, and slowly */
     if (hwloc_topology_init(topology) != 0)
         return rs_fail_errno(err, errno, "hwloc cannot start");
     /* It runs on every CPU in turn, disturbing the ranks, to learn what Linux has already said. */

@@ -6,6 +6,7 @@
 
 #include "events/draft.h"
 #include "events/host.h"
+#include "util/guest.h"
 #include "util/memory.h"
 
 bool rs_libpfm_start(void)
@@ -14,10 +15,11 @@ bool rs_libpfm_start(void)
     static const char variable[] = "LIBPFM_ENCODE_INACTIVE";
     static bool tried, started;
     if (!tried) {
-        const bool was_set = getenv(variable);
-        setenv(variable, "1", 0);
+        const bool sets = !getenv(variable) && !rs_guest_path();
+        if (sets)
+            setenv(variable, "1", 0);
         started = pfm_initialize() == PFM_SUCCESS;
-        if (!was_set)
+        if (sets)
             unsetenv(variable);
         tried = true;
     }

@@ -18,6 +18,11 @@ static const char why_doubled[] =
     "steps overlapped on a node and none lasted throughout, so their energies cannot be added; "
     "run them one after another, or on separate nodes";
 
+const char *rs_why_no_energy(const struct rs_record *record, enum rs_energy_domain domain)
+{
+    return record->energy_missing ? record->energy_missing : why_absent[domain];
+}
+
 static struct rs_metric_value joules_in(const struct rs_record *record,
                                         enum rs_energy_domain domain, int32_t socket)
 {
@@ -34,8 +39,7 @@ static struct rs_metric_value joules_in(const struct rs_record *record,
                           : (struct rs_metric_value){ (double)zone->microjoules, zone->caveat });
     }
     if (!found)
-        sum = (struct rs_metric_value){ NAN, record->energy_missing ? record->energy_missing
-                                                                    : why_absent[domain] };
+        sum = (struct rs_metric_value){ NAN, rs_why_no_energy(record, domain) };
     return sum;
 }
 

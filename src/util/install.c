@@ -3,6 +3,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 
+#include "util/guest.h"
 #include "util/memory.h"
 
 char *rs_program_path(void)
@@ -11,25 +12,31 @@ char *rs_program_path(void)
     return path ? path : rs_strdup("rankstat");
 }
 
-static char *beside_program(const char *relative_folder, const char *name)
+/* Takes over `file`. */
+static char *beside(char *file, const char *relative_folder, const char *name)
 {
-    char *program = rs_program_path();
-    char *folder = rs_format("%s/%s", dirname(program), relative_folder);
+    char *folder = rs_format("%s/%s", dirname(file), relative_folder);
     char *tidy = realpath(folder, NULL);
     char *path = rs_format("%s/%s", tidy ? tidy : folder, name);
     free(tidy);
     free(folder);
-    free(program);
+    free(file);
     return path;
 }
 
 char *rs_probe_path(void)
 {
-    return beside_program(RS_BIN_TO_LIB, "librankstat.so");
+    return beside(rs_program_path(), RS_BIN_TO_LIB, "librankstat.so");
 }
 
 char *rs_config_path(void)
 {
+    static char *installed; /* each of a CPU's many files asks */
     const char *chosen = getenv("RANKSTAT_CONFIG_DIR");
-    return chosen && *chosen ? rs_strdup(chosen) : beside_program(RS_BIN_TO_DATA, "configs");
+    if (chosen && *chosen)
+        return rs_strdup(chosen);
+    if (!installed)
+        installed = rs_guest_path() ? beside(rs_strdup(rs_guest_path()), RS_LIB_TO_DATA, "configs")
+                                    : beside(rs_program_path(), RS_BIN_TO_DATA, "configs");
+    return rs_strdup(installed);
 }

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/guest.h"
+
 static void *checked(void *memory)
 {
-    if (!memory) {
-        fputs("rankstat: out of memory\n", stderr);
-        exit(EXIT_FAILURE);
-    }
+    if (!memory)
+        rs_out_of_memory();
     return memory;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/guest.h"
 #include "util/memory.h"
 
 struct numbered_name {
@@ -34,7 +35,7 @@ size_t rs_name_index_intern(struct rs_name_index *index, const char *name)
     entry->name = memcpy(entry->copy, name, size);
     entry->number = index->count;
     if (!tsearch(entry, &index->tree, by_name))
-        abort(); /* out of memory */
+        rs_out_of_memory();
     return index->count++;
 }
 
