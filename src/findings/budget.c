@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "findings/crew.h"
 #include "report/overview.h"
 #include "util/memory.h"
 
@@ -115,8 +116,31 @@ double rs_budget_total_s(const struct rs_budget *budget)
     return budget->weight * total_s;
 }
 
-void rs_budget_speed_up(struct rs_budget *budget, double share)
+void rs_budget_speed_up(struct rs_budget *budget, const struct rs_summary *summary, double share)
 {
+    double work_s = 0,
+           running_s = summary->rank_count ? 0 : summary->job.figures[RS_CPU_TIME_S].value;
     for (size_t i = 0; i < budget->rank_count; i++)
-        budget->work_s[i] *= 1 - fmin(fmax(share, 0), 1);
+        work_s += budget->work_s[i];
+    for (size_t i = 0; i < summary->rank_count; i++)
+        running_s += rs_busiest_thread_s(&summary->ranks[i]);
+    const double running = running_s < work_s ? running_s / work_s : 1;
+    for (size_t i = 0; i < budget->rank_count; i++)
+        budget->work_s[i] *= 1 - running * fmin(fmax(share, 0), 1);
+}
+
+void rs_budget_give_back(struct rs_budget *budget, const struct rs_summary *summary,
+                         const double *lost_s)
+{
+    for (struct rs_step_budget *step = budget->steps; step < budget->steps + budget->step_count;
+         step++) {
+        double least_kept = 1;
+        for (size_t i = step->first; i < step->end && i < summary->rank_count; i++) {
+            const double window_s = summary->ranks[i].window_s,
+                         kept = window_s > 0 ? fmax(1 - lost_s[i] / window_s, 0) : 1;
+            budget->work_s[i] *= kept;
+            least_kept = fmin(least_kept, kept);
+        }
+        step->communication_s *= least_kept;
+    }
 }

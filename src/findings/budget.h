@@ -11,6 +11,7 @@ struct rs_step_budget {
     size_t first, end; /* its ranks */
     double communication_s;
     bool disturbed; /* its threads lacked CPUs, so who waited for whom means nothing */
+    bool crowded;   /* and its own threads were the cause */
     bool broken;    /* ranks are missing, or waited for one that had died or hung */
 };
 
@@ -30,8 +31,11 @@ void rs_budget_free(struct rs_budget *budget);
 double rs_budget_total_s(const struct rs_budget *budget);
 double rs_budget_most_work_s(const struct rs_budget *budget, const struct rs_step_budget *step);
 double rs_budget_mean_work_s(const struct rs_budget *budget, const struct rs_step_budget *step);
-/* Takes that share off every rank's work. */
-void rs_budget_speed_up(struct rs_budget *budget, double share);
+/* Takes that share off the time in which the ranks computed, and did not sleep. */
+void rs_budget_speed_up(struct rs_budget *budget, const struct rs_summary *summary, double share);
+/* Takes off the time for which each rank had no CPU: from its work and its MPI calls alike. */
+void rs_budget_give_back(struct rs_budget *budget, const struct rs_summary *summary,
+                         const double *lost_s);
 
 static inline bool rs_step_waits_are_telling(const struct rs_step_budget *step)
 {

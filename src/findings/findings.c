@@ -12,7 +12,10 @@ static const double shortest_s = 0.5;
 
 /* Causes stand before their symptoms, since the first to claim a second keeps it. */
 static void (*const rules[])(struct rs_inquiry *) = {
-    rs_find_imbalance,
+    rs_find_stacking,   rs_find_busy_nodes,        rs_find_smt_contention,
+    rs_find_slow_nodes, rs_find_unbound_threads,   rs_find_ranks_across_sockets,
+    rs_find_imbalance,  rs_find_communication,     rs_find_openmp_waits,
+    rs_find_bottleneck, rs_find_scalar_arithmetic, rs_find_drift,
 };
 
 /* Its share of the time, or else of the energy; 0 if neither is known. */
@@ -36,6 +39,21 @@ static void put_costliest_first(const struct rs_summary *summary, struct rs_find
     }
 }
 
+static void apply_rules(struct rs_inquiry *inquiry)
+{
+    bool broken = false;
+    for (size_t i = 0; i < RS_COUNT(rules); i++)
+        rules[i](inquiry);
+    for (size_t i = 0; i < inquiry->budget.step_count; i++)
+        broken = broken || inquiry->budget.steps[i].broken;
+    if (rs_any_step_disturbed(inquiry))
+        rs_add_unchecked(inquiry, rs_strdup("Waiting in MPI and OpenMP was not judged, since "
+                                            "threads lacked CPUs. Mend that, and measure again."));
+    else if (broken)
+        rs_add_unchecked(inquiry, rs_strdup("Waiting in MPI and OpenMP was not judged, since ranks "
+                                            "are missing, ended early or hung."));
+}
+
 struct rs_findings rs_findings_of(const struct rs_summary *summary)
 {
     struct rs_inquiry inquiry = { .summary = summary, .budget = rs_budget_of(summary) };
@@ -46,8 +64,7 @@ struct rs_findings rs_findings_of(const struct rs_summary *summary)
         rs_add_unchecked(&inquiry, rs_format("The job worked for only %s, too short to judge.",
                                              rs_show_seconds(inquiry.measured_s).text));
     else
-        for (size_t i = 0; i < RS_COUNT(rules); i++)
-            rules[i](&inquiry);
+        apply_rules(&inquiry);
     put_costliest_first(summary, &inquiry.found);
     rs_budget_free(&inquiry.budget);
     return inquiry.found;

@@ -7,7 +7,8 @@
 struct rs_inquiry {
     const struct rs_summary *summary;
     struct rs_budget budget;
-    double measured_s; /* the budget's total before any claim */
+    double measured_s;          /* the budget's total before any claim */
+    double remote_memory_share; /* of the waiting for data, what a finding on sockets has claimed */
     struct rs_findings found;
 };
 
@@ -22,6 +23,14 @@ bool rs_is_notable(const struct rs_inquiry *inquiry, const struct rs_budget *tri
 /* If `trial` saves a notable time, it becomes the budget and the saving is given. Else NaN. Takes
  * over `trial`. */
 double rs_claim(struct rs_inquiry *inquiry, struct rs_budget *trial, double least_share);
+/* The wall time less the stakes so far. */
+double rs_unclaimed_wall_s(const struct rs_inquiry *inquiry);
+
+const struct rs_step_budget *rs_step_of(const struct rs_inquiry *inquiry, size_t rank);
+/* Marks the steps in which a rank lacked a CPU for a notable time. `lost_s` is per rank. */
+void rs_mark_disturbed(struct rs_inquiry *inquiry, const double *lost_s, bool by_own_threads);
+bool rs_any_step_disturbed(const struct rs_inquiry *inquiry);
+
 /* Takes over the texts. The share and the energy follow from `time_s`. The result is valid until
  * the next addition. */
 struct rs_finding *rs_add_finding(struct rs_inquiry *inquiry, struct rs_finding finding);

@@ -1,0 +1,66 @@
+/* busy_nodes.c - CPU time that other programs took from the job. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "findings/crew.h"
+#include "findings/rules.h"
+#include "findings/wording.h"
+#include "util/memory.h"
+
+/* A thread that is preempted is back within a few of the kernel's time slices. */
+static const double longest_preemption_s = 0.01;
+
+/* The kernel's counts do not say why a thread was off its CPU, so this errs on the low side. */
+static double preempted_s(const struct rs_rank_summary *rank)
+{
+    const double busiest_s = rs_busiest_thread_s(rank);
+    double most_s = 0;
+    for (size_t i = 0; i < rank->thread_count; i++) {
+        const struct rs_metric_value *figures = rank->threads[i].scope.figures;
+        const double off_s = figures[RS_WALL_S].value - figures[RS_CPU_TIME_S].value,
+                     forced = figures[RS_FORCED_SWITCHES].value;
+        if (rs_is_worker(&rank->threads[i], busiest_s) && forced > 0 &&
+            rank->threads[i].record->role <= RS_ROLE_OPENMP &&
+            !rank->threads[i].record->usage_stale)
+            most_s = fmax(most_s, fmin(off_s * forced / figures[RS_CONTEXT_SWITCHES].value,
+                                       forced * longest_preemption_s));
+    }
+    const double starting_s = rank->scope.figures[RS_WALL_S].value - rank->window_s;
+    return fmax(most_s - starting_s, 0);
+}
+
+void rs_find_busy_nodes(struct rs_inquiry *inquiry)
+{
+    const struct rs_summary *summary = inquiry->summary;
+    double *lost_s = rs_alloc(summary->rank_count, sizeof *lost_s);
+    bool *busy = rs_alloc(summary->node_count, sizeof *busy);
+    size_t worst = 0;
+    for (size_t i = 0; i < summary->rank_count; i++) {
+        lost_s[i] = rs_step_of(inquiry, i)->crowded ? 0 : preempted_s(&summary->ranks[i]);
+        worst = lost_s[i] > lost_s[worst] ? i : worst;
+    }
+    struct rs_budget alone = rs_budget_copy(&inquiry->budget);
+    rs_budget_give_back(&alone, summary, lost_s);
+    const double time_s = rs_claim(inquiry, &alone, RS_NOTABLE_IN_PROGRAM);
+    if (!isnan(time_s)) {
+        for (size_t i = 0; i < summary->rank_count; i++)
+            busy[summary->ranks[i].node] |= lost_s[i] >= lost_s[worst] / 2;
+        char *nodes = rs_say_nodes(summary, busy), *rank = rs_say_rank(summary, worst);
+        rs_add_finding(
+            inquiry,
+            (struct rs_finding){
+                "busy_node", rs_format("Other programs took CPU time from the job on %s", nodes),
+                rs_format("A thread of %s was ready to run, but had no CPU, for about %s of %s.",
+                          rank, rs_show_seconds(lost_s[worst]).text,
+                          rs_show_seconds(summary->ranks[worst].window_s).text),
+                rs_strdup("See with top what else runs there, such as what is left of an earlier "
+                          "job. In a batch system, ask for whole nodes (sbatch --exclusive)."),
+                rs_command_to_view(summary, "node"), time_s,
+                .basis = "if the job had its CPUs to itself" });
+        rs_mark_disturbed(inquiry, lost_s, false);
+        free(nodes);
+        free(rank);
+    }
+    free(busy);
+    free(lost_s);
+}

@@ -1,0 +1,193 @@
+/* communication.c - time in MPI that imbalance does not explain: that of the busiest ranks. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "findings/rules.h"
+#include "findings/wording.h"
+#include "report/overview.h"
+#include "util/memory.h"
+
+/* A rank is among the busiest if imbalance is at most this share of what it spends in MPI. */
+static const double little_imbalance = 0.1;
+/* What even a poor network achieves. A call that takes longer waits for its partners. */
+static const double slowest_message_s = 500e-6, slowest_bytes_per_s = 200e6;
+/* From here on, a message's size matters more than its start. */
+static const double large_bytes = 16384;
+
+struct traffic {
+    double messages, bytes;
+    double by_size[RS_MPI_LARGEST_SIZE_CLASS + 1];
+};
+
+static bool is_any(const char *name, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (rs_starts_with(name, *prefixes))
+            return true;
+    return false;
+}
+
+/* These have no messages of their own, and wait for those that other calls started. */
+static bool completes_others(const char *name)
+{
+    return is_any(name, (const char *[]){ "MPI_Wait", "MPI_Test", "MPI_Probe", "MPI_Iprobe",
+                                          "MPI_Mprobe", "MPI_Improbe", "MPI_Win_", NULL });
+}
+
+static bool only_starts(const char *name)
+{
+    return strstr(name, "_init") ||
+           is_any(name, (const char *[]){ "MPI_I", "MPI_Put", "MPI_Get", "MPI_Accumulate",
+                                          "MPI_Rput", "MPI_Rget", NULL });
+}
+
+static void add_traffic(struct traffic *traffic, const struct rs_mpi_call *call)
+{
+    const bool sends = call->bytes_sent >= call->bytes_received;
+    const struct rs_mpi_bins *sizes = sends ? &call->sent_sizes : &call->received_sizes;
+    traffic->bytes += (double)(sends ? call->bytes_sent : call->bytes_received);
+    for (const struct rs_mpi_bin *bin = sizes->items; bin < sizes->items + sizes->count; bin++) {
+        traffic->messages += (double)bin->messages;
+        if (bin->key >= 0 && bin->key <= RS_MPI_LARGEST_SIZE_CLASS)
+            traffic->by_size[bin->key] += (double)bin->messages;
+    }
+}
+
+static struct traffic traffic_of(const struct rs_mpi_profile *profile,
+                                 const struct rs_mpi_call *call)
+{
+    struct traffic traffic = { 0 };
+    add_traffic(&traffic, call);
+    for (size_t i = 0; completes_others(call->name) && i < profile->call_count; i++)
+        if (only_starts(profile->calls[i].name))
+            add_traffic(&traffic, &profile->calls[i]);
+    return traffic;
+}
+
+static bool is_large(const struct traffic *traffic)
+{
+    return traffic->messages > 0 && traffic->bytes >= large_bytes * traffic->messages;
+}
+
+static void add_sizes(char **evidence, const struct traffic *traffic)
+{
+    const bool by_bytes = is_large(traffic);
+    int top = 0;
+    for (int size = 1; size <= RS_MPI_LARGEST_SIZE_CLASS; size++)
+        if (ldexp(traffic->by_size[size], by_bytes ? size - top : 0) > traffic->by_size[top])
+            top = size;
+    if (traffic->messages == 0)
+        return;
+    rs_extend(evidence, by_bytes ? " The bulk of its data is in messages of "
+                                 : " Its commonest messages are of ");
+    if (top > 0)
+        rs_extend(evidence, "%s to %s.", rs_show_bytes(ldexp(1, top - 1)).text,
+                  rs_show_bytes(ldexp(1, top)).text);
+    else
+        rs_extend(evidence, "0 B.");
+}
+
+static const char *advice_on(const struct rs_mpi_call *call, const struct traffic *traffic,
+                             const char *missing)
+{
+    const double messages = traffic->messages > 0 ? traffic->messages : (double)call->calls;
+    if (rs_starts_with(call->name, "MPI_File_"))
+        return "This is reading or writing files. Do so less often or in larger pieces, and keep "
+               "the files on the parallel file system, striped over several servers.";
+    if (is_any(call->name, (const char *[]){ "MPI_Comm_", "MPI_Cart_", "MPI_Win_create",
+                                             "MPI_Win_allocate", "MPI_Win_free", NULL }))
+        return "Make communicators and windows once, and use them again.";
+    if (missing && traffic->messages == 0)
+        return "Try fewer ranks, each with more of the problem, and communicate less often.";
+    if ((double)call->time_ns * 1e-9 >
+        messages * slowest_message_s + traffic->bytes / slowest_bytes_per_s)
+        return "That is too long for moving the data, so it is mostly waiting: the ranks take "
+               "turns "
+               "at being late. Balance each phase of the program on its own, and look for work "
+               "that ranks do one after another.";
+    if (is_large(traffic))
+        return "Large messages are limited by bandwidth. Send less: use fewer ranks with more "
+               "threads each, and keep neighbouring ranks on one node. Check that MPI uses the "
+               "fast "
+               "network, and not TCP.";
+    return "The cost is in the number of calls, not in their data. Use fewer ranks, each with more "
+           "of the problem, and exchange or sum up less often, or several values in one call.";
+}
+
+static void describe(const struct rs_summary *summary, const struct rs_step_budget *step,
+                     struct rs_finding *finding)
+{
+    struct rs_mpi_profile profile = { 0 };
+    double most_s = 0, window_s = 0, shares = 0, all_ns = 0;
+    for (size_t i = step->first; i < step->end; i++) {
+        most_s = fmax(most_s, rs_rank_work_s(&summary->ranks[i]));
+        window_s = fmax(window_s, summary->ranks[i].window_s);
+    }
+    for (size_t i = step->first; i < step->end; i++) {
+        if (most_s - rs_rank_work_s(&summary->ranks[i]) > little_imbalance * (window_s - most_s))
+            continue;
+        struct rs_mpi_profile calls = summary->ranks[i].mpi;
+        calls.peers = (struct rs_mpi_bins){ 0 };
+        rs_mpi_profile_add(&profile, &calls);
+        shares += (double)summary->runs_used;
+    }
+    const struct rs_mpi_call *top = NULL;
+    for (const struct rs_mpi_call *call = profile.calls; call < profile.calls + profile.call_count;
+         call++) {
+        if (rs_is_mpi_setup(call->name))
+            continue;
+        all_ns += (double)call->time_ns;
+        top = !top || call->time_ns > top->time_ns ? call : top;
+    }
+    finding->evidence =
+        rs_format("Even the busiest rank spent %s of %s in MPI",
+                  rs_show_seconds(window_s - most_s).text, rs_show_seconds(window_s).text);
+    if (summary->step_count > 1)
+        rs_extend(&finding->evidence, " in step %d", summary->ranks[step->first].step);
+    /* MPI_Pcontrol can keep most of the time out of the table. */
+    if (top && top->calls > 0 && all_ns * 1e-9 / shares >= (window_s - most_s) / 2) {
+        const struct traffic traffic = traffic_of(&profile, top);
+        finding->title = rs_format("Much time goes to MPI, most to %s", top->name);
+        rs_extend(&finding->evidence, ", %s of that in %s: %s calls of %s on average.",
+                  rs_say_percent((double)top->time_ns / all_ns).text, top->name,
+                  rs_show_count((double)top->calls / shares).text,
+                  rs_show_seconds((double)top->time_ns * 1e-9 / (double)top->calls).text);
+        add_sizes(&finding->evidence, &traffic);
+        finding->advice = rs_strdup(advice_on(top, &traffic, profile.bytes_missing));
+    } else {
+        finding->title = rs_strdup("Much time goes to MPI");
+        rs_extend(&finding->evidence, ", mostly in calls that were not counted.");
+        finding->advice = rs_strdup("Measure without MPI_Pcontrol(0) to see which calls they are.");
+    }
+    rs_mpi_profile_free(&profile);
+}
+
+void rs_find_communication(struct rs_inquiry *inquiry)
+{
+    const struct rs_summary *summary = inquiry->summary;
+    struct rs_budget instant = rs_budget_copy(&inquiry->budget);
+    size_t worst = 0;
+    double worst_s = 0;
+    for (size_t i = 0; i < instant.step_count; i++) {
+        struct rs_step_budget *step = &instant.steps[i];
+        if (!rs_step_waits_are_telling(step))
+            continue;
+        if (step->communication_s > worst_s) {
+            worst = i;
+            worst_s = step->communication_s;
+        }
+        step->communication_s = 0;
+    }
+    struct rs_finding finding = { .kind = "mpi",
+                                  .time_s = rs_claim(inquiry, &instant, RS_NOTABLE_IN_PROGRAM),
+                                  .basis = "at most: if communication took no time" };
+    if (isnan(finding.time_s))
+        return;
+    const struct rs_step_budget *step = &inquiry->budget.steps[worst];
+    describe(summary, step, &finding);
+    finding.command = rs_command_to_halve_ranks(summary, step->end - step->first);
+    if (!finding.command)
+        finding.command = rs_command_to_view(summary, "rank");
+    rs_add_finding(inquiry, finding);
+}

@@ -1,0 +1,214 @@
+#include "findings/crowds.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "findings/crew.h"
+#include "findings/wording.h"
+#include "util/memory.h"
+
+/* Per second of CPU time. The kernel preempts threads that compete far more often than this. */
+static const double least_preemptions = 5;
+
+/* Workers that may use the same places; or, summed, all that may use no others. */
+struct group {
+    const struct rs_worker *workers;
+    size_t count;
+    uint32_t word; /* the first of their mask that has a place */
+    double cpu_s, busiest_s, life_s;
+};
+
+struct search {
+    const struct rs_crew *crew;
+    struct group *groups;
+    size_t group_count;
+};
+
+/* Ranks and OpenMP threads are meant to run at once. Other threads may be meant to take turns. */
+static bool competes(const struct rs_worker *worker)
+{
+    return worker->thread->record->role <= RS_ROLE_OPENMP ||
+           worker->thread->scope.figures[RS_FORCED_SWITCHES].value >=
+               least_preemptions * worker->cpu_s;
+}
+
+static int by_places(const void *left, const void *right)
+{
+    const struct rs_worker *a = left, *b = right;
+    const int order = memcmp(&a->cpus, &b->cpus, sizeof a->cpus);
+    return order ? order : RS_ORDER(a->rank, b->rank);
+}
+
+/* Leaves the crew with the workers that count, in groups, and with cores for CPUs if so asked. */
+static struct search group_workers(const struct rs_inquiry *inquiry, struct rs_crew *crew,
+                                   enum rs_crowding level)
+{
+    struct search search = { .crew = crew };
+    size_t kept = 0;
+    for (struct rs_worker *worker = crew->workers; worker < crew->workers + crew->count; worker++) {
+        if (level == RS_ON_CORES)
+            worker->cpus = rs_cores_of(crew->node->record, &worker->cpus);
+        if (rs_cpu_mask_count(&worker->cpus) > 0 && (level == RS_ON_CORES || competes(worker)) &&
+            !rs_step_of(inquiry, worker->rank)->crowded)
+            crew->workers[kept++] = *worker;
+    }
+    crew->count = kept;
+    rs_sort(crew->workers, kept, sizeof *crew->workers, by_places);
+    struct group *group = NULL;
+    for (const struct rs_worker *worker = crew->workers; worker < crew->workers + kept; worker++) {
+        if (!group || memcmp(&worker->cpus, &group->workers->cpus, sizeof worker->cpus) != 0) {
+            group = RS_PUSH(search.groups, search.group_count);
+            group->workers = worker;
+            while (worker->cpus.words[group->word] == 0)
+                group->word++;
+        }
+        group->count++;
+        group->cpu_s += worker->cpu_s;
+        group->busiest_s = fmax(group->busiest_s, worker->cpu_s);
+        group->life_s += worker->thread->scope.figures[RS_WALL_S].value;
+    }
+    return search;
+}
+
+static bool is_within(const struct group *group, const struct rs_cpu_mask *places)
+{
+    for (size_t i = group->word; i < RS_COUNT(places->words); i++)
+        if (group->workers->cpus.words[i] & ~places->words[i])
+            return false;
+    return true;
+}
+
+static struct rs_crowd crowd_on(const struct search *search, const struct rs_cpu_mask *places)
+{
+    struct group all = { 0 };
+    for (const struct group *group = search->groups; group < search->groups + search->group_count;
+         group++) {
+        if (!is_within(group, places))
+            continue;
+        all.count += group->count;
+        all.cpu_s += group->cpu_s;
+        all.busiest_s = fmax(all.busiest_s, group->busiest_s);
+        all.life_s += group->life_s;
+    }
+    const double room = (double)rs_cpu_mask_count(places);
+    /* Threads that did little, or that lived one after another, count for less than one each. */
+    const double busy = fmin(all.cpu_s / all.busiest_s, all.life_s / search->crew->span_s);
+    return (struct rs_crowd){ .node = search->crew->node,
+                              .places = *places,
+                              .threads = all.count,
+                              .load = busy / room,
+                              .queued_s = busy > room ? all.cpu_s / room - all.cpu_s / busy : 0 };
+}
+
+/* The cores that neither the crowds nor the other workers need. */
+static size_t count_idle_cores(const struct search *search, const struct rs_cpu_mask *crowded,
+                               enum rs_crowding level)
+{
+    const struct rs_record *node = search->crew->node->record;
+    struct rs_cpu_mask used = *crowded;
+    size_t others = 0;
+    for (size_t i = 0; i < search->group_count; i++) {
+        rs_cpu_mask_merge(&used, &search->groups[i].workers->cpus);
+        others += is_within(&search->groups[i], crowded) ? 0 : search->groups[i].count;
+    }
+    const struct rs_cpu_mask all = rs_cores_of(node, NULL),
+                             full = level == RS_ON_CORES ? *crowded : rs_cores_of(node, crowded),
+                             reach = level == RS_ON_CORES ? used : rs_cores_of(node, &used);
+    const size_t most = rs_cpu_mask_count(&full) + others, reached = rs_cpu_mask_count(&reach);
+    return rs_cpu_mask_count(&all) - (most < reached ? most : reached);
+}
+
+/* `room` is how many times their places the crowds would have with the idle cores. */
+static void charge(const struct search *search, const struct rs_crowd *crowd, double room,
+                   struct rs_crowds *crowds, size_t **worst_ranks, size_t *worst_count)
+{
+    const double avoidable_s =
+        crowd->queued_s * (1 - 1 / fmin(room, crowd->load)) / (1 - 1 / crowd->load);
+    const bool is_worst = crowd->queued_s > 1.01 * crowds->worst.queued_s;
+    if (is_worst) {
+        crowds->worst = *crowd;
+        free(*worst_ranks);
+        *worst_ranks = NULL;
+        *worst_count = 0;
+    }
+    for (const struct group *group = search->groups; group < search->groups + search->group_count;
+         group++) {
+        const size_t count = is_within(group, &crowd->places) ? group->count : 0;
+        for (size_t i = 0; i < count; i++) {
+            const size_t rank = group->workers[i].rank;
+            crowds->rank_count += crowds->queued_s[rank] == 0;
+            crowds->queued_s[rank] = fmax(crowds->queued_s[rank], crowd->queued_s);
+            crowds->avoidable_s[rank] = fmax(crowds->avoidable_s[rank], avoidable_s);
+            if (is_worst)
+                *RS_PUSH(*worst_ranks, *worst_count) = rank;
+        }
+    }
+}
+
+struct rs_crowds rs_crowds_of(const struct rs_inquiry *inquiry, enum rs_crowding level)
+{
+    const size_t ranks = inquiry->budget.rank_count;
+    struct rs_crowds crowds = { .in_worst = rs_alloc(ranks, sizeof(bool)),
+                                .queued_s = rs_alloc(ranks, sizeof(double)),
+                                .avoidable_s = rs_alloc(ranks, sizeof(double)) };
+    size_t *worst_ranks = NULL, worst_count = 0;
+    for (struct rs_crew crew = { 0 }; rs_next_crew(inquiry->summary, &crew);) {
+        const struct search search = group_workers(inquiry, &crew, level);
+        struct rs_crowd *found = NULL;
+        struct rs_cpu_mask crowded = { 0 };
+        size_t count = 0;
+        for (size_t i = 0; i < search.group_count; i++) {
+            const struct rs_crowd crowd = crowd_on(&search, &search.groups[i].workers->cpus);
+            if (crowd.load > 1.001 && crowd.queued_s > 0) {
+                *RS_PUSH(found, count) = crowd;
+                rs_cpu_mask_merge(&crowded, &crowd.places);
+            }
+        }
+        const size_t idle_cores = count ? count_idle_cores(&search, &crowded, level) : 0;
+        for (size_t i = 0; i < count; i++) {
+            found[i].idle_cores = idle_cores;
+            charge(&search, &found[i], 1 + (double)idle_cores / (double)rs_cpu_mask_count(&crowded),
+                   &crowds, &worst_ranks, &worst_count);
+        }
+        free(found);
+        free(search.groups);
+    }
+    for (size_t i = 0; i < worst_count; i++)
+        crowds.in_worst[worst_ranks[i]] = true;
+    free(worst_ranks);
+    return crowds;
+}
+
+void rs_crowds_free(struct rs_crowds *crowds)
+{
+    free(crowds->in_worst);
+    free(crowds->queued_s);
+    free(crowds->avoidable_s);
+}
+
+char *rs_say_worst_crowd(const struct rs_summary *summary, const struct rs_crowds *crowds,
+                         enum rs_crowding level)
+{
+    const struct rs_crowd *crowd = &crowds->worst;
+    size_t count, members = 0;
+    int32_t *numbers = rs_cpu_mask_items(&crowd->places, &count);
+    char *ranks = rs_say_ranks(summary, crowds->in_worst, 0, summary->rank_count),
+         *places = rs_say_numbers(level == RS_ON_CORES ? "core" : "CPU", numbers, count);
+    char *text = rs_format("On node %s, %zu busy threads of %s shared %s",
+                           crowd->node->record->host, crowd->threads, ranks, places);
+    if (crowd->idle_cores > 0)
+        rs_extend(&text, ", while the job left %zu core%s unused", crowd->idle_cores,
+                  rs_plural(crowd->idle_cores));
+    rs_extend(&text, ".");
+    for (size_t i = 0; i < summary->rank_count; i++)
+        members += crowds->in_worst[i];
+    if (crowds->rank_count > members)
+        rs_extend(&text, " The same holds for %s more rank%s.",
+                  rs_show_count((double)(crowds->rank_count - members)).text,
+                  rs_plural(crowds->rank_count - members));
+    free(numbers);
+    free(ranks);
+    free(places);
+    return text;
+}
