@@ -31,12 +31,11 @@ static double moves_of(const struct rs_crew *crew, const struct rs_worker *worke
 
 static bool was_seen_on_two_sockets(const struct rs_crew *crew, const struct rs_worker *worker)
 {
-    const struct rs_thread_record *thread = worker->thread->record;
-    struct rs_cpu_mask sockets = { 0 };
-    for (size_t i = 0; i < thread->visit_count; i++)
-        if (thread->visits[i].cpu_ns > 0)
-            rs_cpu_mask_add(&sockets, (uint32_t)crew->map->places[thread->visits[i].cpu].socket);
-    return rs_cpu_mask_count(&sockets) > 1;
+    struct rs_cpu_mask seen = { 0 };
+    for (size_t i = 0; i < worker->thread->cpu_count; i++)
+        rs_cpu_mask_add(&seen, (uint32_t)worker->thread->cpus[i]);
+    const struct rs_cpu_mask sockets = rs_sockets_of(crew->node->record, &seen);
+    return worker->thread->socket < 0 && rs_cpu_mask_count(&sockets) > 1;
 }
 
 /* Launchers commonly bind a rank to a socket, which does no harm while its threads keep still. */
@@ -93,7 +92,7 @@ static void add_unbound(struct rs_inquiry *inquiry, const struct looseness *all,
                   rs_show_count(all->moves / (double)all->loose).text);
     rs_extend(&evidence, ". A thread that moves leaves its cached data behind.");
     if (all->crossed > 0)
-        rs_extend(&evidence, " %s changed sockets, and so left their memory too.",
+        rs_extend(&evidence, " %s of them changed sockets, and so left their memory behind too.",
                   rs_show_count((double)all->crossed).text);
     rs_add_finding(inquiry,
                    (struct rs_finding){

@@ -10,9 +10,10 @@
 struct rs_step_budget {
     size_t first, end; /* its ranks */
     double communication_s;
-    bool disturbed; /* its threads lacked CPUs, so who waited for whom means nothing */
-    bool crowded;   /* and its own threads were the cause */
-    bool broken;    /* ranks are missing, or waited for one that had died or hung */
+    bool crowded; /* its threads took turns on CPUs, so who waited for whom means nothing */
+    bool broken;  /* ranks are missing, or waited for one that had died or hung */
+    /* The time that other programs took: from its worst-hit rank, and from all its ranks. */
+    double most_taken_s, all_taken_s;
 };
 
 /* Imported counts have no ranks, and get one step with one entry of `work_s`. */
@@ -37,8 +38,16 @@ void rs_budget_speed_up(struct rs_budget *budget, const struct rs_summary *summa
 void rs_budget_give_back(struct rs_budget *budget, const struct rs_summary *summary,
                          const double *lost_s);
 
-static inline bool rs_step_waits_are_telling(const struct rs_step_budget *step)
+/* Whether waiting for `wait_s` is the program's own fault, if other programs can have caused up to
+ * `doubt_s` of it. */
+static inline bool rs_wait_is_telling(const struct rs_step_budget *step, double wait_s,
+                                      double doubt_s)
 {
-    return !step->disturbed && !step->broken;
+    return !step->crowded && !step->broken && wait_s > doubt_s;
+}
+
+static inline bool rs_lacked_cpus(const struct rs_step_budget *step)
+{
+    return step->crowded || step->all_taken_s > 0;
 }
 #endif

@@ -43,8 +43,12 @@ void rs_find_busy_nodes(struct rs_inquiry *inquiry)
     rs_budget_give_back(&alone, summary, lost_s);
     const double time_s = rs_claim(inquiry, &alone, RS_NOTABLE_IN_PROGRAM);
     if (!isnan(time_s)) {
-        for (size_t i = 0; i < summary->rank_count; i++)
+        for (size_t i = 0; i < summary->rank_count; i++) {
+            struct rs_step_budget *step = &inquiry->budget.steps[summary->ranks[i].step];
+            step->most_taken_s = fmax(step->most_taken_s, lost_s[i]);
+            step->all_taken_s += lost_s[i];
             busy[summary->ranks[i].node] |= lost_s[i] >= lost_s[worst] / 2;
+        }
         char *nodes = rs_say_nodes(summary, busy), *rank = rs_say_rank(summary, worst);
         rs_add_finding(
             inquiry,
@@ -57,7 +61,7 @@ void rs_find_busy_nodes(struct rs_inquiry *inquiry)
                           "job. In a batch system, ask for whole nodes (sbatch --exclusive)."),
                 rs_command_to_view(summary, "node"), time_s,
                 .basis = "if the job had its CPUs to itself" });
-        rs_mark_disturbed(inquiry, lost_s, false);
+
         free(nodes);
         free(rank);
     }

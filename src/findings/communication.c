@@ -171,7 +171,7 @@ void rs_find_communication(struct rs_inquiry *inquiry)
     double worst_s = 0;
     for (size_t i = 0; i < instant.step_count; i++) {
         struct rs_step_budget *step = &instant.steps[i];
-        if (!rs_step_waits_are_telling(step))
+        if (!rs_wait_is_telling(step, step->communication_s, step->all_taken_s))
             continue;
         if (step->communication_s > worst_s) {
             worst = i;

@@ -7,8 +7,6 @@
 
 /* Of the CPU time of its rank's busiest thread. */
 static const double least_work = 0.1;
-/* Of a thread's sampled time. A runtime binds a thread only just after it starts. */
-static const double least_stay = 0.1;
 
 double rs_busiest_thread_s(const struct rs_rank_summary *rank)
 {
@@ -26,18 +24,12 @@ bool rs_is_worker(const struct rs_thread_summary *thread, double busiest_s)
            thread->record->role != RS_ROLE_EXCESS && cpu_s > 0 && cpu_s >= least_work * busiest_s;
 }
 
-/* A record has only the last affinity, so the CPUs on which it stayed before that count too. */
-static void find_cpus(const struct rs_thread_record *thread, struct rs_cpu_mask *cpus)
+/* A record has only the last affinity. A thread that did not keep to it had other CPUs before. */
+static void find_cpus(const struct rs_thread_summary *thread, struct rs_cpu_mask *cpus)
 {
-    double sampled_ns = 0;
-    if (!thread->allowed)
-        return;
-    rs_cpu_list_parse(thread->allowed, cpus);
-    for (size_t i = 0; i < thread->visit_count; i++)
-        sampled_ns += (double)thread->visits[i].cpu_ns;
-    for (size_t i = 0; i < thread->visit_count; i++)
-        if ((double)thread->visits[i].cpu_ns > least_stay * sampled_ns)
-            rs_cpu_mask_add(cpus, thread->visits[i].cpu);
+    rs_cpu_list_parse(thread->record->allowed, cpus);
+    for (size_t i = 0; thread->bound && thread->core < 0 && i < thread->cpu_count; i++)
+        rs_cpu_mask_add(cpus, (uint32_t)thread->cpus[i]);
 }
 
 static void add_workers(const struct rs_summary *summary, const struct rs_rank_summary *rank,
@@ -52,7 +44,7 @@ static void add_workers(const struct rs_summary *summary, const struct rs_rank_s
         worker->rank = (size_t)(rank - summary->ranks);
         worker->thread = thread;
         worker->cpu_s = thread->scope.figures[RS_CPU_TIME_S].value;
-        find_cpus(thread->record, &worker->cpus);
+        find_cpus(thread, &worker->cpus);
     }
 }
 
@@ -68,7 +60,7 @@ static int by_node_and_start(const void *left, const void *right)
 
 static void start(const struct rs_summary *summary, struct rs_crew *crew)
 {
-    crew->map = rs_alloc(1, sizeof *crew->map);
+
     crew->queue = rs_alloc(summary->rank_count, sizeof(struct rs_rank_summary *));
     for (size_t i = 0; i < summary->rank_count; i++)
         crew->queue[i] = &summary->ranks[i];
@@ -77,19 +69,16 @@ static void start(const struct rs_summary *summary, struct rs_crew *crew)
 
 bool rs_next_crew(const struct rs_summary *summary, struct rs_crew *crew)
 {
-    if (!crew->map)
+    if (!crew->queue)
         start(summary, crew);
     free(crew->workers);
     crew->workers = NULL;
     crew->count = 0;
     if (crew->next == summary->rank_count) {
         free(crew->queue);
-        free(crew->map);
         return false;
     }
     const struct rs_rank_summary *first = crew->queue[crew->next];
-    if (crew->node != &summary->nodes[first->node])
-        rs_cpu_map_make(summary->nodes[first->node].record, crew->map);
     crew->node = &summary->nodes[first->node];
     crew->span_s = 0;
     for (; crew->next < summary->rank_count; crew->next++) {

@@ -1,7 +1,7 @@
 /* crew.h - the threads that worked on one node at one time, and the CPUs that they had. */
 #ifndef RS_CREW_H
 #define RS_CREW_H
-#include "reduce/placement.h"
+#include "record/cpu_list.h"
 #include "reduce/summary.h"
 
 struct rs_worker {
@@ -16,7 +16,6 @@ struct rs_crew {
     struct rs_worker *workers; /* a rank's stand together */
     size_t count;
     double span_s;
-    struct rs_cpu_map *map;
 
     const struct rs_rank_summary **queue;
     size_t next;
@@ -25,9 +24,10 @@ struct rs_crew {
 /* `crew` starts zeroed. The call that gives false frees it, so go on until then. */
 bool rs_next_crew(const struct rs_summary *summary, struct rs_crew *crew);
 
-/* Whether the thread does a part of its rank's work, and is no helper. `busiest_s` is from: */
-bool rs_is_worker(const struct rs_thread_summary *thread, double busiest_s);
+/* The CPU time of its busiest thread. */
 double rs_busiest_thread_s(const struct rs_rank_summary *rank);
+/* Whether the thread does a part of its rank's work, and is no mere helper. */
+bool rs_is_worker(const struct rs_thread_summary *thread, double busiest_s);
 
 /* The numbers of the cores, or sockets, that hold any of `cpus`. NULL stands for all CPUs. */
 struct rs_cpu_mask rs_cores_of(const struct rs_record *node, const struct rs_cpu_mask *cpus);

@@ -41,15 +41,21 @@ static void put_costliest_first(const struct rs_summary *summary, struct rs_find
 
 static void apply_rules(struct rs_inquiry *inquiry)
 {
-    bool broken = false;
+    bool lacked_cpus = false, broken = false;
     for (size_t i = 0; i < RS_COUNT(rules); i++)
         rules[i](inquiry);
-    for (size_t i = 0; i < inquiry->budget.step_count; i++)
-        broken = broken || inquiry->budget.steps[i].broken;
-    if (rs_any_step_disturbed(inquiry))
-        rs_add_unchecked(inquiry, rs_strdup("Waiting in MPI and OpenMP was not judged, since "
-                                            "threads lacked CPUs. Mend that, and measure again."));
-    else if (broken)
+    for (size_t i = 0; i < inquiry->budget.step_count; i++) {
+        const struct rs_step_budget *step = &inquiry->budget.steps[i];
+        const bool parallel =
+            step->end - step->first > 1 || (inquiry->summary->rank_count > 0 &&
+                                            inquiry->summary->ranks[step->first].team.uses_openmp);
+        lacked_cpus = lacked_cpus || (parallel && rs_lacked_cpus(step));
+        broken = broken || step->broken;
+    }
+    if (lacked_cpus)
+        rs_add_unchecked(inquiry, rs_strdup("Threads lacked CPUs, which can hide other causes of "
+                                            "waiting. Mend that, and measure again."));
+    if (broken)
         rs_add_unchecked(inquiry, rs_strdup("Waiting in MPI and OpenMP was not judged, since ranks "
                                             "are missing, ended early or hung."));
 }

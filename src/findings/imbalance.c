@@ -79,10 +79,10 @@ void rs_find_imbalance(struct rs_inquiry *inquiry)
     double worst_s = 0;
     for (const struct rs_step_budget *step = budget->steps;
          step < budget->steps + budget->step_count; step++) {
-        if (!rs_step_waits_are_telling(step))
-            continue;
         const double mean_s = rs_budget_mean_work_s(budget, step),
                      excess_s = rs_budget_most_work_s(budget, step) - mean_s;
+        if (!rs_wait_is_telling(step, excess_s, step->most_taken_s))
+            continue;
         for (size_t i = step->first; i < step->end; i++)
             even.work_s[i] = mean_s;
         if (excess_s > worst_s) {

@@ -34,26 +34,6 @@ const struct rs_step_budget *rs_step_of(const struct rs_inquiry *inquiry, size_t
     return &inquiry->budget.steps[inquiry->summary->ranks[rank].step];
 }
 
-void rs_mark_disturbed(struct rs_inquiry *inquiry, const double *lost_s, bool by_own_threads)
-{
-    const struct rs_summary *summary = inquiry->summary;
-    for (size_t i = 0; i < summary->rank_count; i++) {
-        struct rs_step_budget *step = &inquiry->budget.steps[summary->ranks[i].step];
-        if (lost_s[i] > 0 && lost_s[i] >= RS_NOTABLE_IN_SETUP * summary->ranks[i].window_s) {
-            step->disturbed = true;
-            step->crowded = step->crowded || by_own_threads;
-        }
-    }
-}
-
-bool rs_any_step_disturbed(const struct rs_inquiry *inquiry)
-{
-    for (size_t i = 0; i < inquiry->budget.step_count; i++)
-        if (inquiry->budget.steps[i].disturbed)
-            return true;
-    return false;
-}
-
 struct rs_finding *rs_add_finding(struct rs_inquiry *inquiry, struct rs_finding finding)
 {
     const struct rs_scope *job = &inquiry->summary->job;

@@ -9,6 +9,7 @@ struct rs_inquiry {
     struct rs_budget budget;
     double measured_s;          /* the budget's total before any claim */
     double remote_memory_share; /* of the waiting for data, what a finding on sockets has claimed */
+    bool crowded;               /* some step is */
     struct rs_findings found;
 };
 
@@ -27,9 +28,6 @@ double rs_claim(struct rs_inquiry *inquiry, struct rs_budget *trial, double leas
 double rs_unclaimed_wall_s(const struct rs_inquiry *inquiry);
 
 const struct rs_step_budget *rs_step_of(const struct rs_inquiry *inquiry, size_t rank);
-/* Marks the steps in which a rank lacked a CPU for a notable time. `lost_s` is per rank. */
-void rs_mark_disturbed(struct rs_inquiry *inquiry, const double *lost_s, bool by_own_threads);
-bool rs_any_step_disturbed(const struct rs_inquiry *inquiry);
 
 /* Takes over the texts. The share and the energy follow from `time_s`. The result is valid until
  * the next addition. */

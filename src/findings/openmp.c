@@ -75,7 +75,11 @@ static void survey_step(const struct rs_inquiry *inquiry, size_t index, size_t *
     for (const struct rs_rank_summary *rank = first; rank < end; rank++)
         ranks_on_node[rank->node] = 0;
     const double scale = work_s > 0 ? rs_budget_mean_work_s(&inquiry->budget, step) / work_s : 0;
-    survey->steps[index] = (struct waits){ scale * sum.serial_s, scale * sum.in_regions_s };
+    if (rs_wait_is_telling(step, scale * sum.serial_s, step->most_taken_s))
+        survey->steps[index].serial_s = scale * sum.serial_s;
+    if (rs_wait_is_telling(step, scale * sum.in_regions_s,
+                           step->most_taken_s * first->team.threads))
+        survey->steps[index].in_regions_s = scale * sum.in_regions_s;
 }
 
 static double claim_waits(struct rs_inquiry *inquiry, const struct survey *survey, bool serial)
@@ -192,8 +196,7 @@ void rs_find_openmp_waits(struct rs_inquiry *inquiry)
     struct survey survey = { .steps = rs_alloc(inquiry->budget.step_count, sizeof *survey.steps) };
     size_t *ranks_on_node = rs_alloc(summary->node_count, sizeof *ranks_on_node);
     for (size_t i = 0; summary->rank_count > 0 && i < inquiry->budget.step_count; i++)
-        if (rs_step_waits_are_telling(&inquiry->budget.steps[i]))
-            survey_step(inquiry, i, ranks_on_node, &survey);
+        survey_step(inquiry, i, ranks_on_node, &survey);
     const double serial_s = claim_waits(inquiry, &survey, true);
     if (!isnan(serial_s) && survey.most_serial)
         add_serial(inquiry, survey.most_serial, serial_s);

@@ -112,7 +112,7 @@ static double spinning_share(const struct rs_inquiry *inquiry)
                      waiting_s = fmax(offered_s - useful_s, 0);
         all_s += cpu_s;
         if (offered_s > 0)
-            spinning_s += rs_step_of(inquiry, i)->disturbed
+            spinning_s += rs_lacked_cpus(rs_step_of(inquiry, i))
                               ? cpu_s * waiting_s / offered_s
                               : fmin(waiting_s, fmax(cpu_s - useful_s, 0));
     }

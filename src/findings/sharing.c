@@ -63,6 +63,14 @@ static void add_oversubscription(struct rs_inquiry *inquiry, const struct rs_cro
             .basis = "one run cannot tell what taking turns costs; it can be most of the time" });
 }
 
+static void mark_crowded(struct rs_inquiry *inquiry, const struct rs_crowds *crowds)
+{
+    const struct rs_rank_summary *ranks = inquiry->summary->ranks;
+    for (size_t i = 0; i < inquiry->summary->rank_count; i++)
+        if (crowds->queued_s[i] > RS_NOTABLE_IN_SETUP * ranks[i].window_s)
+            inquiry->budget.steps[ranks[i].step].crowded = inquiry->crowded = true;
+}
+
 void rs_find_stacking(struct rs_inquiry *inquiry)
 {
     struct rs_crowds crowds = rs_crowds_of(inquiry, RS_ON_CPUS);
@@ -85,7 +93,7 @@ void rs_find_stacking(struct rs_inquiry *inquiry)
     else if (overloaded)
         add_oversubscription(inquiry, &crowds);
     if (!isnan(time_s) || overloaded)
-        rs_mark_disturbed(inquiry, crowds.queued_s, true);
+        mark_crowded(inquiry, &crowds);
     rs_budget_free(&roomy);
     rs_crowds_free(&crowds);
 }
@@ -177,7 +185,7 @@ void rs_find_smt_contention(struct rs_inquiry *inquiry)
                           "mpirun --map-by slot:PE=THREADS."),
                 rs_command_to_view(summary, "core"), time_s,
                 .basis = "if two threads on a core do 1.25 times the work of one" });
-    } else if (!rs_any_step_disturbed(inquiry)) {
+    } else if (!inquiry->crowded) {
         examine_counters(inquiry, crowds.worst.load >= least_overload);
     }
     rs_crowds_free(&crowds);

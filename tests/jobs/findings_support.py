@@ -63,27 +63,26 @@ def stored_thread(given, first, window, free, names):
     if given["waiting"] is not None:
         stored["waiting_counts"] = [round(given["waiting"].get(event, 0))
                                     for event in given["counts"]] + [0] * len(given["counts"])
-    for i, (name, *amounts) in enumerate(stored.get("regions", [])):
-        names.append(name)
-        stored["regions"] = [*stored["regions"][:i], [len(names) - 1, *amounts],
-                             *stored["regions"][i + 1:]]
+    stored["regions"] = [[names.setdefault(name, len(names)), *amounts]
+                         for name, *amounts in stored.get("regions", [])]
     return stored
 
 
 def stored_rank(given, number, size, free):
-    names, calls = [], given["mpi"] or {}
+    names, calls = {}, given["mpi"] or {}
     threads = [stored_thread(each, i == 0, given["window"], free, names)
                for i, each in enumerate(given["threads"])]
-    threads[0]["mpi_ns"] = sum(entry[1] for entry in calls.values()) + ns(given["unfinished"])
+    threads[0]["mpi_ns"] = ns(given["unfinished"]) + sum(
+        entry[1] for name, entry in calls.items() if name != "MPI_Init")
     stored = {"rank": number, "world_size": size, "launch": "one", "program": "app",
               "start_unix_ns": SECOND, "wall_ns": ns(given["window"]), "peak_memory_bytes": 4096,
               "ending": "exited", "exit_status": 0, "mpi": {"calls": calls},
-              "region_names": names, "threads": threads}
+              "region_names": list(names), "threads": threads}
     if given["mpi"] is not False:
         stored.update(mpi_library="MPI", mpi_finalized=True, mpi_window_ns=ns(given["window"]))
     else:
         for each in threads:
-            each.get("openmp", []).reverse()
+            each["openmp"] = each.get("openmp", [])[::-1]
     return {**stored, **given["stored"]}
 
 
