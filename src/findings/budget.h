@@ -14,6 +14,7 @@ struct rs_step_budget {
     bool broken;  /* ranks are missing, or waited for one that had died or hung */
     /* The time that other programs took: from its worst-hit rank, and from all its ranks. */
     double most_taken_s, all_taken_s;
+    double work_doubt_s; /* how far off a rank's work may be, after that time was given back */
 };
 
 /* Imported counts have no ranks, and get one step with one entry of `work_s`. */

@@ -47,6 +47,9 @@ void rs_find_busy_nodes(struct rs_inquiry *inquiry)
             struct rs_step_budget *step = &inquiry->budget.steps[summary->ranks[i].step];
             step->most_taken_s = fmax(step->most_taken_s, lost_s[i]);
             step->all_taken_s += lost_s[i];
+            const double work_s = rs_rank_work_s(&summary->ranks[i]),
+                         mpi_s = summary->ranks[i].window_s - work_s;
+            step->work_doubt_s = fmax(step->work_doubt_s, fmin(lost_s[i], fmin(work_s, mpi_s)));
             busy[summary->ranks[i].node] |= lost_s[i] >= lost_s[worst] / 2;
         }
         char *nodes = rs_say_nodes(summary, busy), *rank = rs_say_rank(summary, worst);
@@ -61,7 +64,6 @@ void rs_find_busy_nodes(struct rs_inquiry *inquiry)
                           "job. In a batch system, ask for whole nodes (sbatch --exclusive)."),
                 rs_command_to_view(summary, "node"), time_s,
                 .basis = "if the job had its CPUs to itself" });
-
         free(nodes);
         free(rank);
     }

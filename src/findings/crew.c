@@ -60,7 +60,6 @@ static int by_node_and_start(const void *left, const void *right)
 
 static void start(const struct rs_summary *summary, struct rs_crew *crew)
 {
-
     crew->queue = rs_alloc(summary->rank_count, sizeof(struct rs_rank_summary *));
     for (size_t i = 0; i < summary->rank_count; i++)
         crew->queue[i] = &summary->ranks[i];

@@ -21,6 +21,7 @@ struct group {
 
 struct search {
     const struct rs_crew *crew;
+    enum rs_crowding level;
     struct group *groups;
     size_t group_count;
 };
@@ -44,7 +45,7 @@ static int by_places(const void *left, const void *right)
 static struct search group_workers(const struct rs_inquiry *inquiry, struct rs_crew *crew,
                                    enum rs_crowding level)
 {
-    struct search search = { .crew = crew };
+    struct search search = { .crew = crew, .level = level };
     size_t kept = 0;
     for (struct rs_worker *worker = crew->workers; worker < crew->workers + crew->count; worker++) {
         if (level == RS_ON_CORES)
@@ -92,8 +93,11 @@ static struct rs_crowd crowd_on(const struct search *search, const struct rs_cpu
         all.life_s += group->life_s;
     }
     const double room = (double)rs_cpu_mask_count(places);
-    /* Threads that did little, or that lived one after another, count for less than one each. */
-    const double busy = fmin(all.cpu_s / all.busiest_s, all.life_s / search->crew->span_s);
+    /* Threads that did little, or that lived one after another, count for less than one each. A
+     * core's SMT threads never queue, so there the CPU time tells how many ran at once. */
+    const double busy = search->level == RS_ON_CORES
+                            ? all.cpu_s / search->crew->span_s
+                            : fmin(all.cpu_s / all.busiest_s, all.life_s / search->crew->span_s);
     return (struct rs_crowd){ .node = search->crew->node,
                               .places = *places,
                               .threads = all.count,
@@ -102,9 +106,9 @@ static struct rs_crowd crowd_on(const struct search *search, const struct rs_cpu
 }
 
 /* The cores that neither the crowds nor the other workers need. */
-static size_t count_idle_cores(const struct search *search, const struct rs_cpu_mask *crowded,
-                               enum rs_crowding level)
+static size_t count_idle_cores(const struct search *search, const struct rs_cpu_mask *crowded)
 {
+    const enum rs_crowding level = search->level;
     const struct rs_record *node = search->crew->node->record;
     struct rs_cpu_mask used = *crowded;
     size_t others = 0;
@@ -165,7 +169,7 @@ struct rs_crowds rs_crowds_of(const struct rs_inquiry *inquiry, enum rs_crowding
                 rs_cpu_mask_merge(&crowded, &crowd.places);
             }
         }
-        const size_t idle_cores = count ? count_idle_cores(&search, &crowded, level) : 0;
+        const size_t idle_cores = count ? count_idle_cores(&search, &crowded) : 0;
         for (size_t i = 0; i < count; i++) {
             found[i].idle_cores = idle_cores;
             charge(&search, &found[i], 1 + (double)idle_cores / (double)rs_cpu_mask_count(&crowded),

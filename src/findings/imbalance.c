@@ -81,7 +81,7 @@ void rs_find_imbalance(struct rs_inquiry *inquiry)
          step < budget->steps + budget->step_count; step++) {
         const double mean_s = rs_budget_mean_work_s(budget, step),
                      excess_s = rs_budget_most_work_s(budget, step) - mean_s;
-        if (!rs_wait_is_telling(step, excess_s, step->most_taken_s))
+        if (!rs_wait_is_telling(step, excess_s, step->work_doubt_s))
             continue;
         for (size_t i = step->first; i < step->end; i++)
             even.work_s[i] = mean_s;

@@ -189,5 +189,9 @@ def test_an_imbalance_beyond_what_other_programs_explain_still_shows():
         ("imbalance", approx(40)), ("busy_node", approx(12))]
 
 
+def test_time_taken_from_a_rank_that_only_waits_casts_no_doubt_on_the_imbalance():
+    assert the(job(node(working(100), working(0, preempted(80)))), "imbalance")["time_s"] == 50
+
+
 def test_a_job_that_waits_for_files_has_no_busy_node():
     assert kinds(job(node(rank(preempted(60, voluntary_switches=500_000))))) == []
