@@ -53,11 +53,13 @@ def kernels(tmp_path_factory):
     for name, fact, value in map(str.split, printed.splitlines()):
         claims[name][fact] = float(value)
     events = re.search(r"^events: (.*)", text, re.M)[1].split()
-    counts = {name: defaultdict(Counter) for name in claims}
-    for name, body in re.findall(r"^fn=(\w+)\n((?:0x.*\n)+)", text, re.M):
-        for address, *values in map(str.split, body.splitlines() if name in claims else []):
-            counts[name][int(address, 16)].update(dict(zip(events, map(int, values))))
-    return {name: (claims[name], code[name], counts[name]) for name in claims}
+    counts = defaultdict(Counter)
+    # The line after "calls=" has the callee's costs.
+    for line in re.findall(r"^0x.*", re.sub(r"^calls=.*\n.*\n", "", text, flags=re.M), re.M):
+        address, *values = line.split()
+        counts[int(address, 16)].update(dict(zip(events, map(int, values))))
+    return {name: (claims[name], code[name], {at: counts[at] for at in code[name] if at in counts})
+            for name in claims}
 
 
 def test_each_kernel_executes_what_it_claims(kernels):
