@@ -125,7 +125,9 @@ static void announce(struct rs_node *node, struct rs_resolver *resolver)
     else if (destination->chosen)
         tell_user(node, "measuring; see the results with: rankstat report %s",
                   destination->directory);
-    if (!rs_request_check(resolver, &destination->request, &err))
+    const struct rs_request *request = &destination->request;
+    if (request->events.count + request->groups.count > 0 &&
+        !rs_request_check(resolver, request, &err))
         tell_user(node, "%s", err.message);
 }
 

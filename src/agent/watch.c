@@ -16,8 +16,8 @@
 #include "record/cpu_list.h"
 #include "util/memory.h"
 
-#define SHORTEST_GAP_NS (20 * RS_NS_PER_MS)
-#define LONGEST_GAP_NS (20 * RS_NS_PER_S)
+#define SHORTEST_GAP_NS (UINT64_C(1) << 24) /* 17 ms */
+#define LONGEST_GAP_NS (UINT64_C(1) << 34)  /* 17 s */
 
 struct rs_watch {
     const struct rs_counting *counting;
@@ -138,10 +138,15 @@ void rs_watch_counters(const struct rs_watch *watch, struct rs_passed *counters)
             counters->fds[counters->count++] = watch->fds[i];
 }
 
+/* Samples fall on multiples of a power of two, so that threads of all ages share them: on a full
+ * node, each time that the agent wakes it takes a core from a rank. */
 uint64_t rs_watch_due_ns(const struct rs_watch *watch)
 {
-    const uint64_t gap = (watch->seen_ns - watch->start_ns) / 4;
-    return watch->seen_ns + rs_clamp_ns(gap, SHORTEST_GAP_NS, LONGEST_GAP_NS);
+    uint64_t gap = SHORTEST_GAP_NS;
+    while (gap < LONGEST_GAP_NS && 4 * gap <= watch->seen_ns - watch->start_ns)
+        gap *= 2;
+    /* A sample that was taken a little early stands for the one that was due. */
+    return (watch->seen_ns + gap + 3 * gap / 4) / gap * gap;
 }
 
 /* A stray write of the application's can land in a row. What is left of it is then not believed. */
