@@ -29,7 +29,8 @@ static void share_out(const struct rs_counting *counting, const uint64_t *values
 /* What has passed since the thread's last boundary. It counts too, or a region in which the job
  * dies would seem to have taken no time. */
 struct tail {
-    uint64_t now, ticks;
+    uint64_t now, ticks, cpu_ns;
+    bool has_clock; /* a counter opened, by which CPU time is told */
     uint64_t counts[RS_MAX_THREAD_COUNTERS];
 };
 
@@ -44,10 +45,14 @@ static struct tail read_tail(const struct rs_welcome *welcome,
     struct tail tail = { .now = rs_ticks() };
     const bool needs_counts = welcome->split || (tally->used && tally->open[RS_REGION_NAMED].depth);
     tail.ticks = tally->used ? elapsed(tally->since, tail.now) : 0;
-    for (size_t i = 0; needs_counts && i < welcome->counter_count; i++) {
+    for (size_t i = 0; i < welcome->counter_count; i++) {
         struct rs_reading reading;
-        if (fds[i] < 0 || !rs_perf_read(fds[i], &reading))
+        const bool is_clock = fds[i] >= 0 && !tail.has_clock;
+        tail.has_clock = tail.has_clock || is_clock;
+        if (!needs_counts || fds[i] < 0 || !rs_perf_read(fds[i], &reading))
             continue;
+        if (is_clock)
+            tail.cpu_ns = elapsed(tally->enabled_ns, reading.enabled_ns);
         const uint64_t last = tally->counters[i].last;
         tail.counts[i] = reading.value > last ? reading.value - last : 0;
     }
@@ -70,27 +75,84 @@ static int64_t *harvest_waiting(const struct rs_counting *counting,
     return counts;
 }
 
-/* Adds the tail's time to `region`, a copy of the one at `index`, if that is still open. Says
- * whether the tail's counts belong to it too. */
-static bool close_region(const struct rs_activity_tally *tally, size_t index,
-                         const struct tail *tail, struct rs_region_tally *region)
+/* These add the tail's time to `region`, a copy of the one at `index`, if that is still open. They
+ * say whether the tail's counts belong to it too. */
+static bool close_parallel(const struct rs_activity_tally *tally, size_t index,
+                           const struct tail *tail, struct rs_region_tally *region)
 {
-    const bool is_named = region->kind == RS_REGION_NAMED;
-    const enum rs_region_kind kind = is_named ? RS_REGION_NAMED : RS_REGION_OPENMP;
-    const uint32_t depth = rs_counted_depth(&tally->open[kind]);
+    const struct rs_open_regions *open = &tally->open[RS_REGION_OPENMP];
+    const uint32_t depth = rs_counted_depth(open);
     bool is_open = false;
     for (uint32_t level = 0; level < depth; level++) {
-        if (tally->open[kind].regions[level] != index)
+        if (open->regions[level] != index)
             continue;
-        const uint64_t forked_at = is_named ? 0 : tally->forked_at[level];
+        const uint64_t forked_at = tally->forked_at[level];
         region->led_calls += forked_at != 0;
-        if (!rs_is_outermost(tally, kind, level))
+        if (!rs_is_outermost(tally, level))
             continue;
         is_open = true;
         region->led_ticks += elapsed(forked_at, tail->now);
-        region->busy_ticks += is_named || tally->phase != RS_PHASE_OPENMP_WAIT ? tail->ticks : 0;
+        region->busy_ticks += tally->phase != RS_PHASE_OPENMP_WAIT ? tail->ticks : 0;
     }
-    return is_open && (is_named || tally->phase == RS_PHASE_COMPUTE);
+    return is_open && tally->phase == RS_PHASE_COMPUTE;
+}
+
+static bool close_named(const struct rs_activity_tally *tally, size_t index,
+                        const struct tail *tail, struct rs_region_tally *region)
+{
+    const struct rs_open_regions *open = &tally->open[RS_REGION_NAMED];
+    const uint32_t depth = rs_counted_depth(open);
+    struct rs_named_tally *named = &region->named;
+    named->slips[RS_SLIP_LEFT_OPEN] += named->open_calls;
+    for (uint32_t level = 0; level < depth; level++) {
+        if (open->regions[level] != index)
+            continue;
+        const uint64_t stay = elapsed(named->entered_at, tail->now);
+        region->busy_ticks += tail->ticks;
+        named->self_ticks += level + 1 == depth ? tail->ticks : 0;
+        named->cpu_ns += tail->cpu_ns;
+        if (stay > named->longest_ticks)
+            named->longest_ticks = stay;
+        if (stay < named->shortest_ticks || named->shortest_ticks == 0)
+            named->shortest_ticks = stay;
+        return true;
+    }
+    return false;
+}
+
+char *rs_named_region_name(const struct rs_region_tally *region)
+{
+    enum { LONGEST = sizeof region->text - 1 };
+    char *name = rs_format("%.*s", LONGEST, *region->text ? region->text : RS_REGIONS_PAST_LIMIT);
+    /* A name that was cut loses its last UTF-8 character, of which a part may be gone. */
+    size_t length = strlen(name);
+    if (length == LONGEST) {
+        while (length > LONGEST - 3 && (name[length - 1] & 0xc0) == 0x80)
+            length--;
+        if ((name[length - 1] & 0xc0) == 0xc0)
+            name[length - 1] = '\0';
+    }
+    return name;
+}
+
+static struct rs_region_details *harvest_details(const struct rs_activity_tally *tally,
+                                                 const struct rs_named_tally *named,
+                                                 const struct tail *tail, double ns_per_tick)
+{
+    const bool knows_cpu_time =
+        tail->has_clock && tally->own_counters == RS_COUNTERS_HELD && !tally->cpu_time_unknown;
+    struct rs_region_details *details = rs_alloc(1, sizeof *details);
+    *details = (struct rs_region_details){
+        .cpu_ns = knows_cpu_time ? (int64_t)(named->cpu_ns & INT64_MAX) : RS_NOT_SHARED_OUT,
+        .self_ns = to_ns(named->self_ticks, ns_per_tick),
+        .shortest_ns = to_ns(named->shortest_ticks, ns_per_tick),
+        .longest_ns = to_ns(named->longest_ticks, ns_per_tick),
+        .parent = named->parent > 0 && named->parent <= RS_MAX_REGIONS
+                      ? rs_named_region_name(&tally->regions[named->parent - 1])
+                      : NULL,
+    };
+    memcpy(details->slips, named->slips, sizeof details->slips);
+    return details;
 }
 
 static struct rs_openmp_times harvest_totals(const struct rs_activity_tally *tally, size_t window,
@@ -111,19 +173,21 @@ static struct rs_region_record harvest_region(const struct rs_counting *counting
                                               const struct tail *tail, double ns_per_tick)
 {
     struct rs_region_tally region = tally->regions[index];
-    const bool has_tail = close_region(tally, index, tail, &region);
     const bool is_named = region.kind == RS_REGION_NAMED;
+    const bool has_tail = (is_named ? close_named : close_parallel)(tally, index, tail, &region);
     region.text[sizeof region.text - 1] = '\0';
-    const char *name = !*region.text ? "(all regions past the limit)"
-                       : is_named    ? region.text
-                                     : rs_region_name(region.text, region.body, region.site);
+    char *name = is_named || !*region.text
+                     ? rs_named_region_name(&region)
+                     : rs_strdup(rs_region_name(region.text, region.body, region.site));
     struct rs_region_record record = { .kind = is_named ? RS_REGION_NAMED : RS_REGION_OPENMP,
-                                       .name = rs_strdup(name),
+                                       .name = name,
                                        .team = region.team,
                                        .calls = region.calls,
                                        .busy_ns = to_ns(region.busy_ticks, ns_per_tick),
                                        .led_calls = region.led_calls,
                                        .led_ns = to_ns(region.led_ticks, ns_per_tick) };
+    if (is_named)
+        record.details = harvest_details(tally, &region.named, tail, ns_per_tick);
     if (is_named || counting->welcome.split) {
         const size_t count = counting->welcome.counter_count;
         uint64_t values[RS_MAX_THREAD_COUNTERS];
@@ -145,7 +209,6 @@ struct rs_activity rs_activity_harvest(const struct rs_counting *counting,
         activity.waiting_counts = harvest_waiting(counting, tally, &tail, role);
     if (!tally->used)
         return activity;
-    activity.unmatched_ends = tally->unmatched_ends;
     for (size_t i = 0; i < RS_COUNT(activity.openmp); i++)
         activity.openmp[i] = harvest_totals(tally, i, &tail, ns_per_tick);
     const uint32_t count = __atomic_load_n(&tally->region_count, __ATOMIC_ACQUIRE);

@@ -9,4 +9,7 @@
 struct rs_activity rs_activity_harvest(const struct rs_counting *counting,
                                        const struct rs_activity_tally *tally, const int *fds,
                                        enum rs_role role, double ns_per_tick);
+
+/* As the record gives it. The caller frees it. */
+char *rs_named_region_name(const struct rs_region_tally *region);
 #endif

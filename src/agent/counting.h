@@ -9,6 +9,7 @@ struct rs_counting {
     /* Positions among the record's thread_counters. */
     size_t perf_column[RS_MAX_THREAD_COUNTERS], papi_column[RS_MAX_PAPI_EVENTS];
     size_t column_count;
+    struct rs_region_meter *regions; /* follows every thread; may be NULL */
 };
 
 /* Also fills the record's `thread_counters`. */

@@ -194,6 +194,7 @@ static void start_sensors(struct rs_node *node, pid_t first)
         .record = &node->record,
     };
     rs_sensing_open(&node->sensing, &node->record, energy_sources(node));
+    node->counting.regions = node->sensing.regions;
     if (idle_ns > 0) {
         node->idle_start_ns = rs_now_ns();
         rs_sensing_idle(&node->sensing, idle_ns, first);

@@ -14,6 +14,11 @@
 #define LAST_CONDITIONS_GAP_NS RS_NS_PER_S
 enum { THRIFT = 4000 };
 
+/* While threads name regions, energy is read this often, or as often as 1/REGION_THRIFT of a core
+ * allows. */
+#define REGION_GAP_NS (10 * RS_NS_PER_MS)
+enum { REGION_THRIFT = 200 };
+
 void rs_sensing_hold(struct rs_sensing *sensing, hwloc_topology_t topology)
 {
     hwloc_const_cpuset_t allowed = hwloc_topology_get_allowed_cpuset(topology);
@@ -34,11 +39,13 @@ void rs_sensing_open(struct rs_sensing *sensing, const struct rs_record *record,
     machine->cpus = record->cpus;
     machine->cpu_count = record->cpu_count;
     sensing->meter = rs_energy_open(machine, sources);
+    sensing->regions = rs_region_meter_open(machine, sensing->meter);
     rs_conditions_open(&sensing->conditions, machine);
 }
 
 void rs_sensing_close(struct rs_sensing *sensing)
 {
+    rs_region_meter_close(sensing->regions);
     rs_energy_close(sensing->meter);
     rs_conditions_close(&sensing->conditions);
 }
@@ -71,13 +78,33 @@ static void sample_conditions(struct rs_sensing *sensing, uint64_t now)
     sensing->conditions_due_ns = now + (affordable > wanted ? affordable : wanted);
 }
 
+static void sample_energy(struct rs_sensing *sensing, uint64_t now, bool all)
+{
+    rs_energy_sample(sensing->meter, now, all);
+    rs_region_meter_sample(sensing->regions, now);
+}
+
+/* The cost is smoothed, since a sample that meets new regions is a slow one. */
+static void sample_for_regions(struct rs_sensing *sensing, uint64_t now)
+{
+    const uint64_t before = rs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    sample_energy(sensing, now, false);
+    const uint64_t cost = rs_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
+    sensing->sample_cost_ns = (15 * sensing->sample_cost_ns + cost) / 16;
+    sensing->regions_due_ns =
+        now + rs_clamp_ns(sensing->sample_cost_ns * REGION_THRIFT, REGION_GAP_NS, RS_NS_PER_S);
+}
+
 /* Conditions can be slow to read, so they come before the span's start and after its end. */
 void rs_sensing_restart(struct rs_sensing *sensing)
 {
     rs_conditions_restart(&sensing->conditions);
+    if (rs_region_meter_is_needed(sensing->regions))
+        sample_energy(sensing, rs_now_ns(), false);
     sensing->start_ns = sensing->sampled_ns = rs_now_ns();
     sensing->start_ticks = sensing->sampled_ticks = rs_ticks();
     rs_energy_restart(sensing->meter, sensing->start_ns);
+    rs_region_meter_restart(sensing->regions, sensing->start_ns);
     sensing->conditions_due_ns = sensing->conditions.sensors.count > 0
                                      ? sensing->start_ns + FIRST_CONDITIONS_GAP_NS
                                      : UINT64_MAX;
@@ -87,19 +114,24 @@ void rs_sensing_sample(struct rs_sensing *sensing)
 {
     sensing->sampled_ns = rs_now_ns();
     sensing->sampled_ticks = rs_ticks();
-    rs_energy_sample(sensing->meter, sensing->sampled_ns, true);
+    sample_energy(sensing, sensing->sampled_ns, true);
     sample_conditions(sensing, sensing->sampled_ns);
 }
 
 uint64_t rs_sensing_tick(struct rs_sensing *sensing)
 {
     const uint64_t now = rs_now_ns();
-    if (now >= rs_energy_due_ns(sensing->meter))
-        rs_energy_sample(sensing->meter, now, false);
+    const bool has_regions = rs_region_meter_is_needed(sensing->regions);
+    if (has_regions && now >= sensing->regions_due_ns)
+        sample_for_regions(sensing, now);
+    else if (now >= rs_energy_due_ns(sensing->meter))
+        sample_energy(sensing, now, false);
     if (now >= sensing->conditions_due_ns)
         sample_conditions(sensing, now);
     /* Conditions wait for the energy's turn, so that the agent wakes once for both. */
     const uint64_t energy_due_ns = rs_energy_due_ns(sensing->meter);
+    if (has_regions && sensing->regions_due_ns < energy_due_ns)
+        return sensing->regions_due_ns;
     return energy_due_ns < UINT64_MAX ? energy_due_ns : sensing->conditions_due_ns;
 }
 
@@ -110,5 +142,6 @@ void rs_sensing_record(const struct rs_sensing *sensing, struct rs_record *recor
     record->tsc_ticks = sensing->sampled_ticks - sensing->start_ticks;
 #endif
     rs_energy_record(sensing->meter, record);
+    rs_region_meter_record(sensing->regions, &record->region_energies);
     rs_conditions_record(&sensing->conditions, record);
 }

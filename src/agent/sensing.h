@@ -3,6 +3,7 @@
 #define RS_SENSING_H
 #include <hwloc.h>
 
+#include "agent/region_meter.h"
 #include "sensors/conditions.h"
 #include "sensors/energy.h"
 
@@ -10,10 +11,12 @@
 struct rs_sensing {
     struct rs_machine machine;
     struct rs_energy_meter *meter;
+    struct rs_region_meter *regions;
     struct rs_conditions conditions;
     uint64_t start_ns, start_ticks;
     uint64_t sampled_ns, sampled_ticks; /* of the last sample of everything */
     uint64_t conditions_due_ns;
+    uint64_t regions_due_ns, sample_cost_ns; /* while threads name regions */
 };
 
 /* Notes the job's cpuset. It comes before the opening. */

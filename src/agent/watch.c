@@ -11,6 +11,7 @@
 
 #include "agent/activity_harvest.h"
 #include "agent/procfs.h"
+#include "agent/region_meter.h"
 #include "counters/clock.h"
 #include "mpi_call_names.h"
 #include "record/cpu_list.h"
@@ -89,6 +90,7 @@ struct rs_watch *rs_watch_open(const struct rs_counting *counting, pid_t pid, co
     }
     rs_perf_close(fds + next, fd_count - next);
     visit(&watch->so_far, watch->last_cpu, 0);
+    rs_region_meter_follow(counting->regions, &row->activity);
     return watch;
 }
 
@@ -119,6 +121,7 @@ void rs_watch_backdate(struct rs_watch *watch, uint64_t start_ns)
 void rs_watch_close(struct rs_watch *watch)
 {
     rs_perf_close(watch->fds, watch->counting->welcome.counter_count);
+    rs_region_meter_drop(watch->counting->regions, &watch->row->activity);
     munmap((void *)watch->row, sizeof *watch->row);
     rs_thread_record_free(&watch->so_far, watch->counting->column_count);
     free(watch->fds);

@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "counters/clock.h"
+
 static bool is_hardware(const struct rs_perf_event *event)
 {
     return event->type != PERF_TYPE_SOFTWARE && event->type != PERF_TYPE_BREAKPOINT &&
@@ -98,9 +100,21 @@ struct rs_own_counter rs_own_counter_open(int fd, const struct rs_perf_event *ev
     return (struct rs_own_counter){ fd, page == MAP_FAILED ? NULL : page };
 }
 
+static uint64_t enabled_ns_at(const volatile struct perf_event_mmap_page *page, uint64_t ticks)
+{
+    if (!page->cap_user_time)
+        return RS_TIME_UNKNOWN;
+    if (page->cap_user_time_short)
+        ticks = page->time_cycles + ((ticks - page->time_cycles) & page->time_mask);
+    const uint64_t shift = page->time_shift, factor = page->time_mult;
+    const uint64_t high = ticks >> shift, low = ticks - (high << shift);
+    return page->time_enabled + page->time_offset + high * factor + (low * factor >> shift);
+}
+
 /* The protocol is that of struct perf_event_mmap_page. An index of 0 means that the event is on no
  * counter just now, or that the administrator has turned user access off. */
-static bool read_in_user_space(const volatile struct perf_event_mmap_page *page, uint64_t *value)
+static bool read_in_user_space(const volatile struct perf_event_mmap_page *page, uint64_t *value,
+                               struct rs_own_stamp *stamp)
 {
     uint32_t sequence;
     do {
@@ -111,21 +125,33 @@ static bool read_in_user_space(const volatile struct perf_event_mmap_page *page,
             return false;
         const int64_t count = (int64_t)(read_register(index - 1) << unused_bits) >> unused_bits;
         *value = (uint64_t)page->offset + (uint64_t)count;
+        if (stamp) {
+            stamp->ticks = rs_ticks();
+            stamp->enabled_ns = enabled_ns_at(page, stamp->ticks);
+        }
         atomic_signal_fence(memory_order_seq_cst);
     } while (page->lock != sequence);
     return true;
 }
 
-bool rs_own_counter_read(const struct rs_own_counter *counter, uint64_t *value)
+bool rs_own_counter_read_stamped(const struct rs_own_counter *counter, uint64_t *value,
+                                 struct rs_own_stamp *stamp)
 {
     struct rs_reading reading;
-    if (counter->page && read_in_user_space(counter->page, value))
+    if (counter->page && read_in_user_space(counter->page, value, stamp))
         return true;
     /* Not read(), which is a cancellation point and which other tools wrap. */
     if (syscall(SYS_read, counter->fd, &reading, sizeof reading) != (long)sizeof reading)
         return false;
     *value = reading.value;
+    if (stamp)
+        *stamp = (struct rs_own_stamp){ rs_ticks(), reading.enabled_ns };
     return true;
+}
+
+bool rs_own_counter_read(const struct rs_own_counter *counter, uint64_t *value)
+{
+    return rs_own_counter_read_stamped(counter, value, NULL);
 }
 
 void rs_own_counter_close(const struct rs_own_counter *counter)

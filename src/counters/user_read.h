@@ -14,5 +14,17 @@ void rs_allow_user_read(struct rs_perf_event *event);
 struct rs_own_counter rs_own_counter_open(int fd, const struct rs_perf_event *event);
 /* The raw count, not scaled for multiplexing. */
 bool rs_own_counter_read(const struct rs_own_counter *counter, uint64_t *value);
+
+#define RS_TIME_UNKNOWN UINT64_MAX
+
+/* When a counter was read: by rs_ticks, and by the time for which it has been enabled. The latter is
+ * unknown to user space where the kernel does not keep time by rs_ticks' clock. */
+struct rs_own_stamp {
+    uint64_t ticks, enabled_ns;
+};
+
+/* `stamp` may be NULL. */
+bool rs_own_counter_read_stamped(const struct rs_own_counter *counter, uint64_t *value,
+                                 struct rs_own_stamp *stamp);
 void rs_own_counter_close(const struct rs_own_counter *counter);
 #endif

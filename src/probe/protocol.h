@@ -50,6 +50,7 @@ enum rs_message_kind {
     RS_MESSAGE_EXIT,     /* the agent hangs up once it has all that it needs of the process */
     RS_MESSAGE_SETTLE,   /* from Slurm's epilog: it hangs up once every death is recorded */
     RS_MESSAGE_LAUNCHER, /* from mpirun or its like: there should be ranks */
+    RS_MESSAGE_REGIONS,  /* a process begins to name regions; it only wakes the agent */
 };
 
 enum rs_arrival {

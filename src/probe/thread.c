@@ -15,6 +15,7 @@
 
 #include "counters/clock.h"
 #include "probe/activity/account.h"
+#include "probe/activity/named.h"
 #include "probe/link.h"
 #include "probe/papi_sets.h"
 
@@ -214,6 +215,7 @@ static void end_thread(void *row)
     }
     struct shelter shelter;
     enter(&shelter);
+    rs_named_end_all(row);
     rs_papi_end();
     rs_account_close(row);
     write_last_usage(row);

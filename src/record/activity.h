@@ -8,6 +8,18 @@
  * where a counter could not be shared out. */
 #define RS_NOT_SHARED_OUT INT64_C(-1)
 
+/* Stands for all regions that found no room in a thread's table. */
+#define RS_REGIONS_PAST_LIMIT "(all regions past the limit)"
+
+/* Of a named region. Records from before these were kept have none. */
+struct rs_region_details {
+    int64_t cpu_ns;   /* or RS_NOT_SHARED_OUT */
+    uint64_t self_ns; /* while it was the innermost */
+    uint64_t shortest_ns, longest_ns;
+    uint64_t slips[RS_SLIP_COUNT];
+    char *parent; /* the region in which it was first entered, or NULL */
+};
+
 struct rs_region_record {
     enum rs_region_kind kind;
     char *name;
@@ -15,6 +27,7 @@ struct rs_region_record {
     uint64_t calls, busy_ns;
     uint64_t led_calls, led_ns; /* from fork to join, of the calls that this thread started */
     int64_t *counts;            /* or NULL */
+    struct rs_region_details *details; /* or NULL */
 };
 
 /* Owns all that it points to. Empty when zeroed. */
@@ -25,7 +38,7 @@ struct rs_activity {
     } openmp[2];
     /* With --split: those of MPI, then those of OpenMP waiting. The rest is compute. Else NULL. */
     int64_t *waiting_counts;
-    uint64_t unmatched_ends;
+    uint64_t unmatched_ends; /* only in records whose regions have no details */
     struct rs_region_record *regions;
     size_t region_count;
 };
@@ -35,7 +48,7 @@ enum { RS_WAITING_PHASES = RS_PHASE_COUNT - 1 };
 extern const char *const rs_region_kind_names[RS_REGION_KINDS];
 extern const char *const rs_phase_names[RS_PHASE_COUNT];
 
-/* Adds all but the regions. */
+/* For a row that stands for many threads: sums named regions by name, and drops parallel ones. */
 void rs_activity_add_totals(struct rs_activity *sum, const struct rs_activity *part,
                             size_t columns);
 void rs_activity_add(struct rs_activity *sum, const struct rs_activity *part, size_t columns);

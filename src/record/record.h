@@ -4,6 +4,7 @@
 #define RS_RECORD_H
 #include "record/event_table.h"
 #include "record/rank_record.h"
+#include "record/region_energy.h"
 #include "record/timeline.h"
 
 enum { RS_MAX_RUNS = 100000 };
@@ -100,6 +101,7 @@ struct rs_record {
     size_t condition_count;
 
     struct rs_timeline timeline;
+    struct rs_region_energies region_energies;
 
     /* In loaded results. */
     struct rs_ticket shelved_timeline;

@@ -144,6 +144,7 @@ void rs_record_load(struct rs_fields fields, void *target)
     load_sensors(fields, record);
     load_conditions(fields, record);
     rs_timeline_load(fields, &record->timeline);
+    rs_region_energies_load(fields, &record->region_energies);
     for (size_t i = 0; i < rs_field_length(fields, "ranks"); i++)
         rs_rank_record_load(rs_fields_of(fields, rs_field_element(fields, "ranks", i)),
                             RS_PUSH(record->ranks, record->rank_count),

@@ -118,13 +118,16 @@ static bool is_mirror(const struct die *die)
     return die->first != die && !die->zone.sensor->missing && 2 * die->steps_alike >= die->steps;
 }
 
+enum { EVERYWHERE = INT32_MIN };
+
 static double microjoules_in(const struct rs_energy_meter *meter, enum rs_energy_domain domain,
-                             double if_none)
+                             int32_t socket, double if_none)
 {
     double sum = 0;
     bool found = false;
     for (const struct die *die = meter->dies; die < meter->end; die++) {
-        if (die->zone.sensor->quantity != (int)domain || is_mirror(die))
+        if (die->zone.sensor->quantity != (int)domain || is_mirror(die) ||
+            (socket != EVERYWHERE && die->zone.sensor->socket != socket))
             continue;
         if (die->zone.sensor->missing)
             return if_none;
@@ -136,7 +139,13 @@ static double microjoules_in(const struct rs_energy_meter *meter, enum rs_energy
 
 double rs_energy_joules(const struct rs_energy_meter *meter, enum rs_energy_domain domain)
 {
-    return microjoules_in(meter, domain, NAN) / 1e6;
+    return microjoules_in(meter, domain, EVERYWHERE, NAN) / 1e6;
+}
+
+double rs_energy_joules_at(const struct rs_energy_meter *meter, enum rs_energy_domain domain,
+                           int32_t socket)
+{
+    return microjoules_in(meter, domain, socket, NAN) / 1e6;
 }
 
 void rs_energy_sample(struct rs_energy_meter *meter, uint64_t now_ns, bool all)
@@ -152,7 +161,7 @@ void rs_energy_sample(struct rs_energy_meter *meter, uint64_t now_ns, bool all)
         }
     }
     const double total =
-        microjoules_in(meter, RS_ENERGY_PACKAGE, NAN) + microjoules_in(meter, RS_ENERGY_DRAM, 0);
+        microjoules_in(meter, RS_ENERGY_PACKAGE, EVERYWHERE, NAN) + microjoules_in(meter, RS_ENERGY_DRAM, EVERYWHERE, 0);
     if (!isnan(total))
         rs_peak_follow(&meter->peak, now_ns, total);
     meter->sampled_ns = now_ns;

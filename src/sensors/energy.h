@@ -22,6 +22,9 @@ void rs_energy_keep_as_idle(struct rs_energy_meter *meter);
 
 /* Of the whole node, up to the last sample; NaN if that did not give it. */
 double rs_energy_joules(const struct rs_energy_meter *meter, enum rs_energy_domain domain);
+/* The same, of the sensors of one socket; with -1, of those that belong to none. */
+double rs_energy_joules_at(const struct rs_energy_meter *meter, enum rs_energy_domain domain,
+                           int32_t socket);
 /* Fills the record's energy, peak and baseline, up to the last sample. */
 void rs_energy_record(const struct rs_energy_meter *meter, struct rs_record *record);
 #endif

@@ -5,13 +5,8 @@
 #include "probe/mpi/wrapper.h"
 #include "probe/thread.h"
 
-static _Atomic uint32_t counter_count;
+_Atomic uint32_t rs_account_counters;
 static RS_THREAD_LOCAL enum rs_phase before_mpi;
-
-uint32_t rs_account_counter_count(void)
-{
-    return atomic_load_explicit(&counter_count, memory_order_relaxed);
-}
 
 static void enter_mpi(struct rs_thread_row *row)
 {
@@ -28,7 +23,7 @@ static void leave_mpi(struct rs_thread_row *row)
 void rs_account_open(struct rs_thread_row *row, const struct rs_welcome *welcome)
 {
     static const struct rs_mpi_observer observer = { enter_mpi, leave_mpi };
-    counter_count = welcome->counter_count;
+    rs_account_counters = welcome->counter_count;
     row->activity.splits = welcome->split && welcome->counter_count > 0;
     if (row->activity.splits)
         rs_mpi_observe_boundaries(&observer);
@@ -37,24 +32,50 @@ void rs_account_open(struct rs_thread_row *row, const struct rs_welcome *welcome
 void rs_account_close(const struct rs_thread_row *row)
 {
     const struct rs_activity_tally *tally = &row->activity;
-    for (uint32_t i = 0; tally->own_counters != RS_COUNTERS_NOT_ASKED_FOR && i < counter_count; i++)
+    const uint32_t count = rs_account_counter_count();
+    for (uint32_t i = 0; tally->own_counters != RS_COUNTERS_NOT_ASKED_FOR && i < count; i++)
         if (tally->counters[i].own.fd >= 0)
             rs_own_counter_close(&tally->counters[i].own);
 }
 
-/* `counts` is NULL if only time is to be credited. */
-static void credit_regions(struct rs_activity_tally *tally, enum rs_region_kind kind,
-                           uint64_t ticks, const uint64_t *counts)
+/* What has passed since the last boundary. */
+struct step {
+    uint64_t now, ticks, cpu_ns;
+    uint32_t count; /* of `increases`; 0 if the counters were not read */
+    uint64_t increases[RS_MAX_THREAD_COUNTERS];
+};
+
+static inline void credit_counts(struct rs_activity_tally *tally, size_t region,
+                                 const struct step *step)
 {
-    const struct rs_open_regions *open = &tally->open[kind];
-    const uint32_t count = rs_account_counter_count();
+    uint64_t *counts = &tally->region_counts[region * step->count];
+    for (uint32_t i = 0; i < step->count; i++)
+        counts[i] += step->increases[i];
+}
+
+static void credit_parallel(struct rs_activity_tally *tally, const struct step *step)
+{
+    const struct rs_open_regions *open = &tally->open[RS_REGION_OPENMP];
+    tally->openmp[tally->in_window].busy_ticks += step->ticks;
     for (uint32_t level = 0; level < rs_counted_depth(open); level++) {
-        const size_t region = open->regions[level];
-        if (!rs_is_outermost(tally, kind, level))
+        if (!rs_is_outermost(tally, level))
             continue;
-        tally->regions[region].busy_ticks += ticks;
-        for (uint32_t i = 0; counts && i < count; i++)
-            tally->region_counts[region * count + i] += counts[i];
+        tally->regions[open->regions[level]].busy_ticks += step->ticks;
+        if (tally->splits && tally->phase == RS_PHASE_COMPUTE)
+            credit_counts(tally, open->regions[level], step);
+    }
+}
+
+static inline void credit_named(struct rs_activity_tally *tally, const struct step *step)
+{
+    const struct rs_open_regions *open = &tally->open[RS_REGION_NAMED];
+    const uint32_t depth = open->depth;
+    for (uint32_t level = 0; level < depth; level++) {
+        struct rs_region_tally *region = &tally->regions[open->regions[level]];
+        region->busy_ticks += step->ticks;
+        region->named.cpu_ns += step->cpu_ns;
+        region->named.self_ticks += level + 1 == depth ? step->ticks : 0;
+        credit_counts(tally, open->regions[level], step);
     }
 }
 
@@ -70,45 +91,64 @@ void rs_account_sum_mpi(struct rs_thread_row *row)
     tally->mpi_stamp = row->mpi.entered_at;
 }
 
-static bool read_increases(struct rs_thread_row *row, uint64_t *increases)
+static inline void take_stamp(struct rs_activity_tally *tally, struct rs_own_stamp stamp,
+                              struct step *step)
+{
+    step->now = stamp.ticks;
+    if (stamp.enabled_ns == RS_TIME_UNKNOWN) {
+        tally->cpu_time_unknown = true;
+    } else if (stamp.enabled_ns > tally->enabled_ns) {
+        step->cpu_ns = stamp.enabled_ns - tally->enabled_ns;
+        tally->enabled_ns = stamp.enabled_ns;
+    }
+}
+
+/* The first counter that is read tells the time too. */
+static inline void read_counters(struct rs_thread_row *row, struct step *step)
 {
     struct rs_activity_tally *tally = &row->activity;
     const uint32_t count = rs_account_counter_count();
-    const int error = errno;
-    if (tally->own_counters == RS_COUNTERS_NOT_ASKED_FOR)
+    if (tally->own_counters == RS_COUNTERS_NOT_ASKED_FOR && count > 0)
         tally->own_counters = rs_thread_borrow_counters(row) ? RS_COUNTERS_HELD : RS_COUNTERS_LOST;
-    for (uint32_t i = 0; i < count && tally->own_counters == RS_COUNTERS_HELD; i++) {
+    if (tally->own_counters != RS_COUNTERS_HELD)
+        return;
+    const int error = errno;
+    for (uint32_t i = 0; i < count; i++) {
         struct rs_counter_tally *counter = &tally->counters[i];
-        uint64_t now = 0;
-        if (counter->own.fd >= 0 && !rs_own_counter_read(&counter->own, &now)) {
+        struct rs_own_stamp stamp, *wanted = step->now == 0 ? &stamp : NULL;
+        uint64_t value;
+        step->increases[i] = 0;
+        if (counter->own.fd < 0)
+            continue;
+        if (!rs_own_counter_read_stamped(&counter->own, &value, wanted)) {
             counter->own.fd = -1; /* the application has closed it, and the number may be reused */
             tally->own_counters = RS_COUNTERS_LOST;
+            errno = error;
+            return;
         }
-        increases[i] = now - counter->last;
-        counter->last = now;
-        counter->phases[tally->phase] += increases[i];
+        if (wanted)
+            take_stamp(tally, stamp, step);
+        step->increases[i] = value - counter->last;
+        counter->last = value;
+        counter->phases[tally->phase] += step->increases[i];
     }
-    errno = error;
-    return tally->own_counters == RS_COUNTERS_HELD;
+    step->count = count;
 }
 
 uint64_t rs_account_settle_in_full(struct rs_thread_row *row, bool counts_needed)
 {
     struct rs_activity_tally *tally = &row->activity;
-    const bool in_parallel = tally->open[RS_REGION_OPENMP].depth > 0;
-    const bool in_named = tally->open[RS_REGION_NAMED].depth > 0;
-    uint64_t increases[RS_MAX_THREAD_COUNTERS];
-    const bool has_counts = (tally->splits || (counts_needed && rs_account_counter_count() > 0)) &&
-                            read_increases(row, increases);
-    const uint64_t now = rs_ticks(), ticks = now - tally->since;
-    tally->since = now;
+    struct step step;
+    step.now = step.cpu_ns = step.count = 0;
+    if (counts_needed || tally->splits)
+        read_counters(row, &step);
+    if (step.now == 0)
+        step.now = rs_ticks();
+    step.ticks = step.now - tally->since;
+    tally->since = step.now;
     tally->used = true;
-    if (in_parallel && tally->phase != RS_PHASE_OPENMP_WAIT) {
-        const bool computing = has_counts && tally->splits && tally->phase == RS_PHASE_COMPUTE;
-        tally->openmp[tally->in_window].busy_ticks += ticks;
-        credit_regions(tally, RS_REGION_OPENMP, ticks, computing ? increases : NULL);
-    }
-    if (in_named)
-        credit_regions(tally, RS_REGION_NAMED, ticks, has_counts ? increases : NULL);
-    return now;
+    if (tally->open[RS_REGION_OPENMP].depth > 0 && tally->phase != RS_PHASE_OPENMP_WAIT)
+        credit_parallel(tally, &step);
+    credit_named(tally, &step);
+    return step.now;
 }

@@ -2,6 +2,7 @@
 #ifndef RS_ACCOUNT_H
 #define RS_ACCOUNT_H
 #include "counters/clock.h"
+#include "probe/activity/regions.h"
 #include "probe/probe.h"
 
 #pragma GCC visibility push(hidden)
@@ -14,14 +15,20 @@ void rs_account_close(const struct rs_thread_row *row);
 
 uint64_t rs_account_settle_in_full(struct rs_thread_row *row, bool counts_needed);
 
+/* As rs_account_settle, for where a named region opens or closes: it always reads the counters. */
+static inline uint64_t rs_account_settle_named(struct rs_thread_row *row)
+{
+    return rs_account_settle_in_full(row, true);
+}
+
 /* Credits all since the last call, and must come before any change to the phase or the open
- * regions. `counts_needed`: a named region opens or closes. Gives the time. Keeps errno. */
-static inline uint64_t rs_account_settle(struct rs_thread_row *row, bool counts_needed)
+ * regions. Gives the time. Keeps errno. */
+static inline uint64_t rs_account_settle(struct rs_thread_row *row)
 {
     struct rs_activity_tally *tally = &row->activity;
     const struct rs_open_regions *parallel = &tally->open[RS_REGION_OPENMP];
-    if (counts_needed || tally->splits || tally->open[RS_REGION_NAMED].depth || parallel->depth > 1)
-        return rs_account_settle_in_full(row, counts_needed);
+    if (tally->splits || tally->open[RS_REGION_NAMED].depth || parallel->depth > 1)
+        return rs_account_settle_in_full(row, false);
     const uint64_t now = rs_ticks();
     if (parallel->depth > 0 && tally->phase != RS_PHASE_OPENMP_WAIT) {
         tally->openmp[tally->in_window].busy_ticks += now - tally->since;
@@ -36,7 +43,7 @@ static inline enum rs_phase rs_account_switch(struct rs_thread_row *row, enum rs
 {
     const enum rs_phase before = row->activity.phase;
     if (before != phase)
-        rs_account_settle(row, false);
+        rs_account_settle(row);
     row->activity.phase = phase;
     return before;
 }
@@ -51,12 +58,17 @@ static inline void rs_account_note_mpi(struct rs_thread_row *row)
         rs_account_sum_mpi(row);
 }
 
-/* Gives the region's index. A new one may need the loader's list, but never its lock. */
-uint16_t rs_openmp_region(struct rs_activity_tally *tally, uintptr_t body, uintptr_t site,
-                          uint32_t team);
-void rs_region_open(struct rs_activity_tally *tally, enum rs_region_kind kind, uint16_t region);
+extern _Atomic uint32_t rs_account_counters;
 
-uint32_t rs_account_counter_count(void);
+static inline uint32_t rs_account_counter_count(void)
+{
+    return atomic_load_explicit(&rs_account_counters, memory_order_relaxed);
+}
+
+static inline uint64_t *rs_region_counts(struct rs_activity_tally *tally, size_t region)
+{
+    return &tally->region_counts[region * rs_account_counter_count()];
+}
 
 #pragma GCC visibility pop
 #endif

@@ -1,4 +1,5 @@
-/* regions.c - a thread's table of regions, and the functions with which a program names one. */
+#include "probe/activity/regions.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -6,12 +7,6 @@
 
 #include "probe/activity/account.h"
 #include "probe/loader.h"
-#include "rankstat.h"
-
-static bool has_name(const struct rs_region_tally *region, const char *name)
-{
-    return strncmp(region->text, name, sizeof region->text - 1) == 0;
-}
 
 static uint16_t *chain_of(struct rs_activity_tally *tally, uint64_t key)
 {
@@ -26,7 +21,7 @@ static int find(struct rs_activity_tally *tally, enum rs_region_kind kind, uint6
     for (uint32_t link = *chain_of(tally, key); link; link = tally->regions[link - 1].next) {
         const struct rs_region_tally *region = &tally->regions[link - 1];
         if (region->key == key && region->team == team && region->kind == kind &&
-            (!name || has_name(region, name)))
+            (!name || rs_region_has_name(region, name)))
             return (int)link - 1;
     }
     return -1;
@@ -40,6 +35,8 @@ static uint16_t add(struct rs_activity_tally *tally, const struct rs_region_tall
     tally->regions[index] = *filled;
     tally->regions[index].next = *chain;
     *chain = (uint16_t)(index + 1);
+    /* Their pages fault now, and not within the region. */
+    memset(rs_region_counts(tally, index), 0, rs_account_counter_count() * sizeof(uint64_t));
     atomic_thread_fence(memory_order_release);
     tally->region_count = index + 1;
     return (uint16_t)index;
@@ -100,9 +97,14 @@ static uint64_t key_of(const char *name)
     return key | 1;
 }
 
-static uint16_t named_region(struct rs_activity_tally *tally, const char *name)
+int rs_find_named_region(struct rs_activity_tally *tally, const char *name)
 {
-    const int found = find(tally, RS_REGION_NAMED, key_of(name), 0, name);
+    return find(tally, RS_REGION_NAMED, key_of(name), 0, name);
+}
+
+uint16_t rs_named_region(struct rs_activity_tally *tally, const char *name)
+{
+    const int found = rs_find_named_region(tally, name);
     if (found >= 0)
         return (uint16_t)found;
     if (is_full(tally))
@@ -119,43 +121,4 @@ void rs_region_open(struct rs_activity_tally *tally, enum rs_region_kind kind, u
         open->regions[open->depth] = region;
     open->depth++;
     tally->regions[region].calls++;
-}
-
-static const char *or_unnamed(const char *name)
-{
-    return name && *name ? name : "(unnamed)";
-}
-
-RS_EXPORT void rankstat_region_begin(const char *name)
-{
-    struct rs_thread_row *row = rs_row ? rs_row : rs_probe_adopt_thread();
-    if (!row)
-        return;
-    const uint16_t region = named_region(&row->activity, or_unnamed(name));
-    rs_account_settle(row, true);
-    rs_region_open(&row->activity, RS_REGION_NAMED, region);
-}
-
-RS_EXPORT void rankstat_region_end(const char *name)
-{
-    struct rs_thread_row *row = rs_row;
-    if (!row)
-        return;
-    struct rs_activity_tally *tally = &row->activity;
-    struct rs_open_regions *open = &tally->open[RS_REGION_NAMED];
-    rs_account_settle(row, true);
-    if (open->depth > RS_MAX_NESTING) {
-        open->depth--;
-        return;
-    }
-    /* Regions may overlap, so it need not be the innermost. */
-    for (uint32_t level = open->depth; level-- > 0;) {
-        const struct rs_region_tally *region = &tally->regions[open->regions[level]];
-        if (region->key == 0 || has_name(region, or_unnamed(name))) {
-            memmove(&open->regions[level], &open->regions[level + 1],
-                    (--open->depth - level) * sizeof *open->regions);
-            return;
-        }
-    }
-    tally->unmatched_ends++;
 }

@@ -9,11 +9,32 @@ enum {
     RS_REGION_COUNTS = 32768, /* for all regions, so that many counters allow fewer regions */
     RS_REGION_TEXT_SIZE = 256,
     RS_MAX_NESTING = 32,
+    RS_RECENT_NAMES = 127, /* a prime, since the addresses of names are often aligned */
 };
 
 enum rs_phase { RS_PHASE_COMPUTE, RS_PHASE_MPI, RS_PHASE_OPENMP_WAIT, RS_PHASE_COUNT };
 enum rs_region_kind { RS_REGION_OPENMP, RS_REGION_NAMED, RS_REGION_KINDS };
 enum rs_own_counters { RS_COUNTERS_NOT_ASKED_FOR, RS_COUNTERS_HELD, RS_COUNTERS_LOST };
+
+/* The ways in which a program's marks can fail to pair up. */
+enum rs_slip {
+    RS_SLIP_NOT_OPEN,     /* an end with no begin */
+    RS_SLIP_OUT_OF_ORDER, /* an end while a later region is open */
+    RS_SLIP_LEFT_OPEN,    /* a begin with no end */
+    RS_SLIP_TOO_DEEP,     /* a begin within RS_MAX_NESTING other regions, which is not timed */
+    RS_SLIP_COUNT,
+};
+
+/* A stay lasts from a region's outermost begin to the matching end. */
+struct rs_named_tally {
+    uint64_t open_calls, entered_at;
+    uint64_t self_ticks; /* while it was the innermost */
+    uint64_t cpu_ns;
+    uint64_t shortest_ticks, longest_ticks; /* of its stays */
+    uint32_t parent;                        /* at its first call: an index plus 1, or 0 */
+    uint32_t resets;
+    uint64_t slips[RS_SLIP_COUNT];
+};
 
 /* A parallel region has one for each size of team. Then every thread of the entry took part in
  * every call that the leader timed, and so waited for the leader's time less its own busy time. */
@@ -25,6 +46,7 @@ struct rs_region_tally {
     uint32_t next; /* in its chain: an index plus 1, or 0 */
     /* Within the file `text`: the team's function, or 0; and the call that starts it. */
     uint64_t body, site;
+    struct rs_named_tally named;
     char text[RS_REGION_TEXT_SIZE]; /* that file, or the name; empty for all past the limit */
 };
 
@@ -34,6 +56,7 @@ struct rs_openmp_tally {
     uint64_t mpi_ticks; /* the part of busy_ticks that was in MPI */
 };
 
+/* A named region is listed once, however often it is open. */
 struct rs_open_regions {
     uint32_t depth; /* may pass RS_MAX_NESTING; the deeper ones are not counted */
     uint16_t regions[RS_MAX_NESTING];
@@ -42,19 +65,22 @@ struct rs_open_regions {
 struct rs_activity_tally {
     uint32_t used;
     uint32_t phase, region_count, own_counters;
-    uint64_t unmatched_ends;
+    uint64_t first_named_ns, first_named_ticks; /* 0 until it names a region */
+    int32_t cpu;                                /* where it lately began a named region */
     struct rs_openmp_tally openmp[2]; /* [1]: between MPI_Init and MPI_Finalize */
 
     /* What the agent needs in order to credit the time since the last boundary. */
     uint64_t since;
-    uint32_t in_window;
+    uint64_t enabled_ns; /* of its first counter that opened, which runs just when it does */
+    uint32_t cpu_time_unknown, in_window;
     struct rs_open_regions open[RS_REGION_KINDS];
     uint64_t forked_at[RS_MAX_NESTING]; /* per open parallel region; 0 if another thread leads it */
 
     /* The thread's own notes. */
-    uint64_t mpi_stamp, mpi_ticks;
+    uint64_t mpi_stamp, mpi_ticks, cpu_noted_at;
     uint32_t body_done, splits;
     uint16_t chains[128];
+    uint16_t recent[RS_RECENT_NAMES]; /* by a name's address: an index plus 1, or 0 */
 
     /* Per perf counter of the welcome. */
     struct rs_counter_tally {
@@ -80,17 +106,14 @@ static inline uint32_t rs_counted_depth(const struct rs_open_regions *open)
     return depth < RS_MAX_NESTING ? depth : RS_MAX_NESTING;
 }
 
-/* A region that is open twice, by recursion, is timed once, though its teams may differ in size. */
-static inline bool rs_is_outermost(const struct rs_activity_tally *tally, enum rs_region_kind kind,
-                                   uint32_t level)
+/* A parallel region that is open twice, by recursion, is timed once, though its teams may differ in size. */
+static inline bool rs_is_outermost(const struct rs_activity_tally *tally, uint32_t level)
 {
-    const uint16_t *open = tally->open[kind].regions;
-    const struct rs_region_tally *region = &tally->regions[open[level] % RS_MAX_REGIONS];
-    for (uint32_t i = 0; i < level; i++) {
-        const struct rs_region_tally *outer = &tally->regions[open[i] % RS_MAX_REGIONS];
-        if (outer == region || (kind == RS_REGION_OPENMP && outer->key == region->key))
+    const uint16_t *open = tally->open[RS_REGION_OPENMP].regions;
+    const uint64_t key = tally->regions[open[level] % RS_MAX_REGIONS].key;
+    for (uint32_t i = 0; i < level; i++)
+        if (tally->regions[open[i] % RS_MAX_REGIONS].key == key)
             return false;
-    }
     return true;
 }
 #endif

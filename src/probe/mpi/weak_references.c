@@ -60,6 +60,16 @@ static bool was_protected(const struct dl_phdr_info *object, uintptr_t address)
     return relro && address >= page_of(start) && address < page_of(start + relro->p_memsz);
 }
 
+static bool may_be_wrapped(const char *name)
+{
+    static const char *const prefixes[] = { "MPI_",     "PMPI_",     "likwid_marker",
+                                            "PAPI_hl_", "papif_hl_", "PAPIF_HL_" };
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
 static int collect(struct dl_phdr_info *object, size_t size, void *found)
 {
     struct references *references = found;
@@ -80,7 +90,7 @@ static int collect(struct dl_phdr_info *object, size_t size, void *found)
             continue;
         const char *name = names + symbol->st_name;
         const uintptr_t slot = object->dlpi_addr + relocations[i].r_offset;
-        if (strncmp(name + (*name == 'P'), "MPI_", 4) == 0 && references->count < MAX_REFERENCES)
+        if (may_be_wrapped(name) && references->count < MAX_REFERENCES)
             references->items[references->count++] =
                 (struct reference){ at(slot), name, was_protected(object, slot) };
     }

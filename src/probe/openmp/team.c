@@ -15,7 +15,7 @@ void rs_team_fork(void)
     const bool now_in_window = row->mpi.started_at != 0 && row->mpi.finalized_at == 0;
     if (level == 0 && in_window != now_in_window)
         in_window = now_in_window;
-    const uint64_t now = rs_account_settle(row, false);
+    const uint64_t now = rs_account_settle(row);
     if (level < RS_MAX_NESTING)
         tally->forked_at[level] = now;
     tally->phase = RS_PHASE_OPENMP_WAIT;
@@ -31,7 +31,7 @@ void rs_team_enter(uintptr_t body, uintptr_t site, uint32_t size)
     struct rs_open_regions *open = &tally->open[RS_REGION_OPENMP];
     const uint16_t region = rs_openmp_region(tally, body, site, size);
     /* A worker's last region stays open until now, for the tasks that it ran at the barrier. */
-    rs_account_settle(row, false);
+    rs_account_settle(row);
     tally->phase = RS_PHASE_COMPUTE;
     open->depth -= tally->body_done && open->depth > 0;
     tally->body_done = false;
@@ -55,7 +55,7 @@ static void credit_leader(struct rs_activity_tally *tally, uint32_t level, uint6
     const uint64_t ticks = now - tally->forked_at[level];
     tally->forked_at[level] = 0;
     region->led_calls++;
-    if (rs_is_outermost(tally, RS_REGION_OPENMP, level))
+    if (rs_is_outermost(tally, level))
         region->led_ticks += ticks;
     if (level == 0)
         tally->openmp[tally->in_window].led_ticks += ticks;
@@ -68,7 +68,7 @@ void rs_team_join(void)
         return;
     struct rs_activity_tally *tally = &row->activity;
     struct rs_open_regions *open = &tally->open[RS_REGION_OPENMP];
-    const uint64_t now = rs_account_settle(row, false);
+    const uint64_t now = rs_account_settle(row);
     /* It is not open if measuring began within it. */
     const bool is_open = tally->body_done && open->depth > 0;
     tally->phase = RS_PHASE_COMPUTE;

@@ -1,0 +1,229 @@
+#include "probe/activity/named.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+
+#include "probe/activity/account.h"
+#include "probe/link.h"
+#include "rankstat.h"
+
+/* Asking for the CPU can be a system call, so a thread does not at every begin. */
+#define CPU_NOTE_TICKS (UINT64_C(1) << 20)
+
+static const char *or_unnamed(const char *name)
+{
+    return name && *name ? name : "(unnamed)";
+}
+
+/* The agent may be asleep for a second, and should now sample energy more often. */
+static void wake_agent(void)
+{
+    static atomic_flag woken = ATOMIC_FLAG_INIT;
+    int cancel_state;
+    if (atomic_flag_test_and_set(&woken))
+        return;
+    const int error = errno;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    rs_link_send(&(struct rs_message){ .kind = RS_MESSAGE_REGIONS }, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = error;
+}
+
+__attribute__((cold)) static struct rs_thread_row *start_naming(void)
+{
+    struct rs_thread_row *row = rs_row ? rs_row : rs_probe_adopt_thread();
+    if (!row)
+        return NULL;
+    struct rs_activity_tally *tally = &row->activity;
+    tally->first_named_ns = rs_now_ns();
+    tally->first_named_ticks = rs_ticks();
+    wake_agent();
+    /* This borrows the counters, and pages in the code that reads them. */
+    rs_account_settle_named(row);
+    return row;
+}
+
+static inline struct rs_thread_row *naming_row(void)
+{
+    struct rs_thread_row *row = rs_row;
+    return row && row->activity.first_named_ns ? row : start_naming();
+}
+
+/* Most programs give a region's name at the same address each time, which spares hashing it. */
+static inline uint16_t region_called(struct rs_activity_tally *tally, const char *name)
+{
+    uint16_t *recent = &tally->recent[(uintptr_t)name % RS_RECENT_NAMES];
+    if (*recent == 0 || !rs_region_has_name(&tally->regions[*recent - 1], name))
+        *recent = rs_named_region(tally, name) + 1;
+    return *recent - 1;
+}
+
+__attribute__((cold)) static void note_cpu(struct rs_activity_tally *tally)
+{
+    const int error = errno;
+    tally->cpu = sched_getcpu();
+    tally->cpu_noted_at = rs_ticks();
+    errno = error;
+}
+
+void rs_named_begin(const char *name, enum rs_manner manner)
+{
+    struct rs_thread_row *row = naming_row();
+    if (!row)
+        return;
+    struct rs_activity_tally *tally = &row->activity;
+    struct rs_open_regions *open = &tally->open[RS_REGION_NAMED];
+    const uint16_t index = region_called(tally, or_unnamed(name));
+    struct rs_region_tally *region = &tally->regions[index];
+    struct rs_named_tally *named = &region->named;
+    if (named->open_calls > 0 && manner == RS_OVERLAPPING && region->key != 0) {
+        named->slips[RS_SLIP_LEFT_OPEN]++;
+        return;
+    }
+    const uint32_t depth = open->depth;
+    if (region->calls++ == 0 && named->open_calls == 0 && depth > 0)
+        named->parent = open->regions[depth - 1] + 1U;
+    if (named->open_calls++ > 0)
+        return;
+    if (depth >= RS_MAX_NESTING) {
+        named->slips[RS_SLIP_TOO_DEEP]++;
+        return;
+    }
+    named->entered_at = rs_account_settle_named(row);
+    open->regions[depth] = index;
+    open->depth = depth + 1;
+    if (named->entered_at - tally->cpu_noted_at > CPU_NOTE_TICKS)
+        note_cpu(tally);
+}
+
+static inline void note_stay(struct rs_named_tally *named, uint64_t now)
+{
+    const uint64_t ticks = now - named->entered_at;
+    if (ticks > named->longest_ticks)
+        named->longest_ticks = ticks;
+    if (ticks < named->shortest_ticks || named->shortest_ticks == 0)
+        named->shortest_ticks = ticks;
+}
+
+/* All but the plain case, in which the innermost region ends. */
+static bool end_otherwise(struct rs_thread_row *row, const char *name, enum rs_manner manner)
+{
+    struct rs_activity_tally *tally = &row->activity;
+    struct rs_open_regions *open = &tally->open[RS_REGION_NAMED];
+    const uint16_t index = region_called(tally, name);
+    struct rs_named_tally *named = &tally->regions[index].named;
+    if (named->open_calls == 0) {
+        named->slips[RS_SLIP_NOT_OPEN]++;
+        return false;
+    }
+    if (--named->open_calls > 0)
+        return true;
+    for (uint32_t level = 0; level < open->depth; level++) {
+        if (open->regions[level] != index)
+            continue;
+        note_stay(named, rs_account_settle_named(row));
+        const uint32_t inner = --open->depth - level;
+        memmove(&open->regions[level], &open->regions[level + 1], inner * sizeof *open->regions);
+        named->slips[RS_SLIP_OUT_OF_ORDER] += inner > 0 && manner == RS_NESTING;
+        break;
+    }
+    return true;
+}
+
+bool rs_named_end(const char *name, enum rs_manner manner)
+{
+    struct rs_thread_row *row = naming_row();
+    if (!row)
+        return true;
+    struct rs_open_regions *open = &row->activity.open[RS_REGION_NAMED];
+    const uint32_t depth = open->depth;
+    struct rs_region_tally *innermost =
+        depth > 0 ? &row->activity.regions[open->regions[depth - 1]] : NULL;
+    if (!innermost || innermost->named.open_calls != 1 ||
+        !rs_region_has_name(innermost, or_unnamed(name)))
+        return end_otherwise(row, or_unnamed(name), manner);
+    note_stay(&innermost->named, rs_account_settle_named(row));
+    open->depth = depth - 1;
+    innermost->named.open_calls = 0;
+    return true;
+}
+
+void rs_named_end_all(struct rs_thread_row *row)
+{
+    struct rs_open_regions *open = &row->activity.open[RS_REGION_NAMED];
+    if (open->depth == 0)
+        return;
+    const uint64_t now = rs_account_settle_named(row);
+    /* Their `open_calls` stay, for the warning. */
+    while (open->depth > 0)
+        note_stay(&row->activity.regions[open->regions[--open->depth]].named, now);
+}
+
+void rs_named_prepare(const char *name)
+{
+    struct rs_thread_row *row = naming_row();
+    if (row)
+        region_called(&row->activity, or_unnamed(name));
+}
+
+static int index_of(const char *name)
+{
+    return rs_row ? rs_find_named_region(&rs_row->activity, or_unnamed(name)) : -1;
+}
+
+bool rs_named_is_open(const char *name)
+{
+    struct rs_thread_row *row = naming_row();
+    if (!row)
+        return true;
+    const uint16_t index = region_called(&row->activity, or_unnamed(name));
+    return row->activity.regions[index].named.open_calls > 0;
+}
+
+bool rs_named_reset(const char *name)
+{
+    const int index = index_of(name);
+    if (index < 0)
+        return true;
+    struct rs_activity_tally *tally = &rs_row->activity;
+    struct rs_region_tally *region = &tally->regions[index];
+    struct rs_named_tally *named = &region->named;
+    if (named->open_calls > 0)
+        return false;
+    region->calls = region->busy_ticks = 0;
+    named->self_ticks = named->cpu_ns = named->shortest_ticks = named->longest_ticks = 0;
+    named->slips[RS_SLIP_TOO_DEEP] = 0;
+    named->resets++;
+    memset(rs_region_counts(tally, (size_t)index), 0,
+           rs_account_counter_count() * sizeof(uint64_t));
+    return true;
+}
+
+struct rs_named_totals rs_named_totals(const char *name)
+{
+    const int index = index_of(name);
+    if (index < 0)
+        return (struct rs_named_totals){ 0 };
+    struct rs_activity_tally *tally = &rs_row->activity;
+    const struct rs_region_tally *region = &tally->regions[index];
+    const double s_per_tick = (double)(rs_now_ns() - tally->first_named_ns) * 1e-9 /
+                              (double)(rs_ticks() - tally->first_named_ticks + 1);
+    return (struct rs_named_totals){
+        .calls = region->calls - region->named.open_calls,
+        .time_s = (double)region->busy_ticks * s_per_tick,
+        .counts = rs_region_counts(tally, (size_t)index),
+        .count = tally->own_counters == RS_COUNTERS_HELD ? rs_account_counter_count() : 0,
+    };
+}
+
+RS_EXPORT void rankstat_region_begin(const char *name)
+{
+    rs_named_begin(name, RS_NESTING);
+}
+
+RS_EXPORT void rankstat_region_end(const char *name)
+{
+    rs_named_end(name, RS_NESTING);
+}
