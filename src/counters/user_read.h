@@ -17,8 +17,8 @@ bool rs_own_counter_read(const struct rs_own_counter *counter, uint64_t *value);
 
 #define RS_TIME_UNKNOWN UINT64_MAX
 
-/* When a counter was read: by rs_ticks, and by the time for which it has been enabled. The latter is
- * unknown to user space where the kernel does not keep time by rs_ticks' clock. */
+/* When a counter was read: by rs_ticks, and by the time for which it has been enabled. The latter
+ * is unknown to user space where the kernel does not keep time by rs_ticks' clock. */
 struct rs_own_stamp {
     uint64_t ticks, enabled_ns;
 };

@@ -15,6 +15,9 @@ static const struct {
                               "incomplete: a sensor missed some energy, so this is a lower bound" },
     [RS_DOUBT_SHARED] = { "other jobs", "the job holds only part of a socket, whose energy "
                                         "includes that of other jobs there" },
+    [RS_DOUBT_REGION] = { "of whole sockets",
+                          "of whole sockets while some thread on them was in the "
+                          "region, with all else that ran there" },
     [RS_DOUBT_NO_DRAM] = { "package alone", "the package alone, with no energy of the memory" },
     [RS_DOUBT_SUMMED_PEAKS] = { "nodes' peaks",
                                 "the sum of the nodes' peaks, which need not have coincided" },

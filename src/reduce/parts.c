@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "reduce/verdict.h"
 #include "util/memory.h"
 
 struct rs_part_sum {
@@ -49,10 +48,9 @@ static void add_sums(struct rs_part_sums *sums, const struct rs_part_sums *parts
     }
 }
 
-/* A share is scaled for multiplexing as its thread's whole count is. */
-static void add_share(struct rs_tally *tally, const struct work *work,
-                      const struct rs_record *record, const struct rs_thread_record *thread,
-                      const int64_t *share)
+void rs_tally_add_share(struct rs_tally *tally, const struct rs_columns *columns,
+                        const struct rs_record *record, const struct rs_thread_record *thread,
+                        const int64_t *share)
 {
     static char not_shared_out[] =
         "it could not be read at the boundaries: papi: events never are, and others "
@@ -66,7 +64,7 @@ static void add_share(struct rs_tally *tally, const struct work *work,
         if (share[i] < 0 && !part.counts[i].missing)
             part.counts[i].missing = not_shared_out;
     }
-    rs_tally_add_thread(tally, work->columns, record, &part);
+    rs_tally_add_thread(tally, columns, record, &part);
     free(part.counts);
 }
 
@@ -86,11 +84,11 @@ static void add_phases(struct rs_part_sums *sums, const struct work *work,
                                                    : 0;
     }
     for (size_t phase = 0; phase < RS_PHASE_COUNT; phase++)
-        add_share(&sum_for(sums, &(struct rs_part){ .kind = RS_PART_PHASE,
-                                                    .name = rs_phase_names[phase] })
-                       ->tally,
-                  work, record, thread,
-                  phase == RS_PHASE_COMPUTE ? compute : waiting + (phase - 1) * count);
+        rs_tally_add_share(&sum_for(sums, &(struct rs_part){ .kind = RS_PART_PHASE,
+                                                             .name = rs_phase_names[phase] })
+                                ->tally,
+                           work->columns, record, thread,
+                           phase == RS_PHASE_COMPUTE ? compute : waiting + (phase - 1) * count);
     free(compute);
 }
 
@@ -116,8 +114,6 @@ static struct lead *lead_of(struct leads *leads, const struct rs_region_record *
 static struct rs_part_times times_of(const struct rs_region_record *region, struct leads *leads)
 {
     const double calls = (double)region->calls, busy_s = (double)region->busy_ns * 1e-9;
-    if (region->kind == RS_REGION_NAMED)
-        return (struct rs_part_times){ calls, busy_s, NAN, NAN };
     const struct lead *lead = lead_of(leads, region);
     const double time_s = lead->calls > 0 ? lead->time_s * fmin(calls / lead->calls, 1) : 0;
     return (struct rs_part_times){ calls, fmax(time_s, busy_s), busy_s, fmax(time_s - busy_s, 0) };
@@ -127,11 +123,9 @@ static void add_region(struct rs_part_sums *sums, const struct work *work,
                        const struct rs_placed_rank *rank, size_t thread_id,
                        const struct rs_region_record *region, struct leads *leads)
 {
-    const bool is_named = region->kind == RS_REGION_NAMED;
     const double runs = (double)work->columns->run_count;
     struct rs_part_sum *sum =
-        sum_for(sums, &(struct rs_part){ .kind = is_named ? RS_PART_NAMED : RS_PART_OPENMP,
-                                         .name = region->name });
+        sum_for(sums, &(struct rs_part){ .kind = RS_PART_OPENMP, .name = region->name });
     struct rs_part *part = &sum->part;
     struct rs_part_times own = times_of(region, leads);
     own = (struct rs_part_times){ own.calls / runs, own.time_s / runs, own.busy_s / runs,
@@ -143,13 +137,12 @@ static void add_region(struct rs_part_sums *sums, const struct work *work,
         RS_PUSH(part->threads, part->thread_count)->id = thread_id;
     add_times(&part->threads[index].times, &own);
     /* A team's call is one call, and takes the time that its leader saw. */
-    if (!is_named) {
-        own.calls = (double)region->led_calls / runs;
-        own.time_s = (double)region->led_ns * 1e-9 / runs;
-    }
+    own.calls = (double)region->led_calls / runs;
+    own.time_s = (double)region->led_ns * 1e-9 / runs;
     add_times(&part->times, &own);
     if (region->counts)
-        add_share(&sum->tally, work, rank->record, &rank->data->threads[thread_id], region->counts);
+        rs_tally_add_share(&sum->tally, work->columns, rank->record,
+                           &rank->data->threads[thread_id], region->counts);
 }
 
 static void add_regions(struct rs_part_sums *sums, const struct work *work,
@@ -167,7 +160,8 @@ static void add_regions(struct rs_part_sums *sums, const struct work *work,
     }
     for (size_t t = 0; t < rank->data->thread_count; t++)
         for (size_t i = 0; i < threads[t].activity.region_count; i++)
-            add_region(sums, work, rank, t, &threads[t].activity.regions[i], &leads);
+            if (threads[t].activity.regions[i].kind == RS_REGION_OPENMP)
+                add_region(sums, work, rank, t, &threads[t].activity.regions[i], &leads);
     rs_name_index_free(&leads.index);
     free(leads.items);
 }
@@ -222,16 +216,6 @@ static void finish(struct rs_part_sums *sums, const struct work *work, struct rs
     hand_over(sums, scope);
 }
 
-static void warn_of_unmatched_ends(const struct rs_rank_summary *rank, struct rs_summary *summary)
-{
-    static const char warning[] =
-        "rankstat_region_end was called for a region that was not open, and ignored";
-    for (size_t i = 0; i < rank->record->thread_count; i++)
-        if (rank->record->threads[i].activity.unmatched_ends > 0 &&
-            rs_strings_find(&summary->warnings, warning) == RS_NONE)
-            rs_warn(summary, rs_strdup(warning));
-}
-
 static void reduce_rank(const struct rs_layout *runs, size_t index, const struct work *work,
                         struct rs_part_sums *node)
 {
@@ -251,7 +235,6 @@ static void reduce_rank(const struct rs_layout *runs, size_t index, const struct
         add_regions(&sums, work, &runs[run].ranks[index]);
     add_sums(node, &sums, work);
     finish(&sums, work, &rank->scope, false, NULL);
-    warn_of_unmatched_ends(rank, work->summary);
 }
 
 void rs_reduce_parts(const struct rs_layout *runs, size_t node, const struct rs_columns *columns,
@@ -265,6 +248,7 @@ void rs_reduce_parts(const struct rs_layout *runs, size_t node, const struct rs_
         reduce_rank(runs, placed->ranks[i], &work, &sums);
     finish(&sums, &work, &summary->nodes[node].scope, false, job);
     free(work.totals);
+    rs_reduce_named_regions(runs, node, columns, summary, &job->named);
 }
 
 void rs_finish_job_parts(struct rs_part_sums *sums, struct rs_summary *summary)
@@ -273,4 +257,5 @@ void rs_finish_job_parts(struct rs_part_sums *sums, struct rs_summary *summary)
         evaluate(&sums->items[i].part, summary, summary->kinds->common, sums->items[i].totals,
                  false);
     hand_over(sums, &summary->job);
+    rs_finish_named_regions(&sums->named, summary);
 }

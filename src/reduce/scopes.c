@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "reduce/named_part.h"
+
 const char *const rs_figure_names[] = {
     "wall_s",        "cpu_time_s",          "mpi_time_s",        "mpi_share",
     "imbalance",     "parallel_efficiency", "load_balance",      "communication_efficiency",
@@ -26,10 +28,8 @@ const struct rs_scope *rs_scope_phase(const struct rs_scope *scope, enum rs_phas
 
 void rs_scope_free_parts(struct rs_scope *scope)
 {
-    for (size_t i = 0; i < scope->part_count; i++) {
-        rs_scope_free(&scope->parts[i].scope);
-        free(scope->parts[i].threads);
-    }
+    for (size_t i = 0; i < scope->part_count; i++)
+        rs_part_free(&scope->parts[i]);
     free(scope->parts);
     scope->parts = NULL;
     scope->part_count = 0;

@@ -52,8 +52,10 @@ struct rs_part {
     struct rs_part_thread {
         size_t id;
         struct rs_part_times times;
-    } * threads; /* of a rank's region */
+        struct rs_part *part; /* of a named region: all else about it in this thread */
+    } * threads;              /* of a rank's region */
     size_t thread_count;
+    struct rs_named_part *named; /* of a named region, whose name it owns; else NULL */
 };
 
 /* What became of the time of a rank's OpenMP team, summed over its threads. */

@@ -9,6 +9,7 @@
 #include "reduce/drift.h"
 #include "reduce/energy.h"
 #include "reduce/node.h"
+#include "reduce/region_energy.h"
 #include "reduce/verdict.h"
 #include "util/memory.h"
 
@@ -131,6 +132,7 @@ static void list_missing(struct rs_summary *summary)
         if (on_every_node)
             list_if_missing(summary, summary->metrics[i].name, "job", summary->job.metrics[i]);
     }
+    rs_list_missing_region_energy(summary);
     list_if_missing(summary, "mpi bytes", "job",
                     (struct rs_metric_value){ NAN, summary->mpi.bytes_missing });
 }

@@ -13,6 +13,8 @@ json_t *rs_put_scope(json_t *object, const struct rs_summary *summary,
                      const struct rs_scope *scope);
 
 void rs_put_regions(json_t *object, const struct rs_summary *summary, const struct rs_scope *scope);
+void rs_put_named_region(json_t *region, const struct rs_summary *summary,
+                         const struct rs_part *part);
 
 /* One per node, and the job's last. The caller frees them. */
 struct rs_mpi_traffic *rs_sum_traffic(const struct rs_summary *summary);

@@ -72,6 +72,13 @@ static json_t *put_times(json_t *object, const struct rs_part_times *times)
     return object;
 }
 
+static void put_part(json_t *object, const struct rs_summary *summary, const struct rs_part *part)
+{
+    rs_put_scope(put_times(object, &part->times), summary, &part->scope);
+    if (part->named)
+        rs_put_named_region(object, summary, part);
+}
+
 void rs_put_regions(json_t *object, const struct rs_summary *summary, const struct rs_scope *scope)
 {
     json_t *regions = rs_put_array(object, "regions");
@@ -84,11 +91,15 @@ void rs_put_regions(json_t *object, const struct rs_summary *summary, const stru
         rs_put_text(
             region, "kind",
             rs_region_kind_names[part->kind == RS_PART_NAMED ? RS_REGION_NAMED : RS_REGION_OPENMP]);
-        rs_put_scope(put_times(region, &part->times), summary, &part->scope);
+        put_part(region, summary, part);
         json_t *threads = part->thread_count > 0 ? rs_put_array(region, "threads") : NULL;
-        for (size_t i = 0; i < part->thread_count; i++)
-            json_array_append_new(
-                threads, put_times(json_pack("{sI}", "id", (json_int_t)part->threads[i].id),
-                                   &part->threads[i].times));
+        for (size_t i = 0; i < part->thread_count; i++) {
+            json_t *thread = rs_append_object(threads);
+            rs_put_u64(thread, "id", part->threads[i].id);
+            if (part->threads[i].part)
+                put_part(thread, summary, part->threads[i].part);
+            else
+                put_times(thread, &part->threads[i].times);
+        }
     }
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "report/columns.h"
+#include "report/named_text.h"
 #include "util/memory.h"
 
 static void add_efficiencies(struct rs_table *table, const char *name, const struct rs_scope *scope)
@@ -63,19 +64,14 @@ void rs_print_phases(const struct rs_summary *summary, FILE *out)
 static int by_falling_time(const void *left, const void *right)
 {
     const struct rs_part *const *a = left, *const *b = right;
-    return RS_ORDER((*b)->times.time_s, (*a)->times.time_s);
+    return RS_ORDER(fmax((*b)->times.time_s, 0), fmax((*a)->times.time_s, 0));
 }
 
-void rs_print_regions(const struct rs_summary *summary, enum rs_part_kind kind, size_t most,
-                      FILE *out)
+static void print_parallel_regions(const struct rs_summary *summary,
+                                   const struct rs_part *const *regions, size_t count, size_t most,
+                                   FILE *out)
 {
-    const struct rs_part **regions = NULL;
     struct rs_table table = { .key_columns = 1 };
-    size_t count = 0;
-    for (size_t i = 0; i < summary->job.part_count; i++)
-        if (summary->job.parts[i].kind == kind)
-            *RS_PUSH(regions, count) = &summary->job.parts[i];
-    rs_sort(regions, count, sizeof *regions, by_falling_time);
     for (size_t i = 0; i < count && i < most; i++) {
         const struct rs_part_times *times = &regions[i]->times;
         rs_table_row(&table);
@@ -86,9 +82,21 @@ void rs_print_regions(const struct rs_summary *summary, enum rs_part_kind kind, 
         rs_table_number(&table, "waiting", rs_show_seconds(times->wait_s).text);
         rs_add_measurements(&table, summary, &regions[i]->scope);
     }
-    rs_print_cut_table(&table,
-                       kind == RS_PART_OPENMP ? "OpenMP parallel regions, summed over the ranks"
-                                              : "Named regions, summed over ranks and threads",
-                       count, out);
+    rs_print_cut_table(&table, "OpenMP parallel regions, summed over the ranks", count, out);
+}
+
+void rs_print_regions(const struct rs_summary *summary, enum rs_part_kind kind, size_t most,
+                      FILE *out)
+{
+    const struct rs_part **regions = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < summary->job.part_count; i++)
+        if (summary->job.parts[i].kind == kind)
+            *RS_PUSH(regions, count) = &summary->job.parts[i];
+    rs_sort(regions, count, sizeof *regions, by_falling_time);
+    if (kind == RS_PART_NAMED)
+        rs_print_named_regions(summary, regions, count, most, out);
+    else
+        print_parallel_regions(summary, regions, count, most, out);
     free(regions);
 }

@@ -160,8 +160,8 @@ void rs_energy_sample(struct rs_energy_meter *meter, uint64_t now_ns, bool all)
             die->steps_alike += reads_alike(&die->first->zone, zone);
         }
     }
-    const double total =
-        microjoules_in(meter, RS_ENERGY_PACKAGE, EVERYWHERE, NAN) + microjoules_in(meter, RS_ENERGY_DRAM, EVERYWHERE, 0);
+    const double total = microjoules_in(meter, RS_ENERGY_PACKAGE, EVERYWHERE, NAN) +
+                         microjoules_in(meter, RS_ENERGY_DRAM, EVERYWHERE, 0);
     if (!isnan(total))
         rs_peak_follow(&meter->peak, now_ns, total);
     meter->sampled_ns = now_ns;

@@ -9,26 +9,29 @@
 #include "probe/activity/named.h"
 
 /* likwid-perfctr -m sets it, and will read that file. */
-#define LIKWID(symbol) { .name = #symbol, .variable = "LIKWID_FILEPATH" }
+#define LIKWID(symbol)                                 \
+    {                                                  \
+        .name = #symbol, .variable = "LIKWID_FILEPATH" \
+    }
 
 typedef int with_text(const char *text);
 
 /* rankstat needs no setting up, and its plan, not the program, chooses the events. */
-#define ONLY_FOR_LIKWID(symbol, fortran_symbol)                              \
-    static void forward_##symbol(const void *caller)                         \
-    {                                                                        \
-        static struct rs_foreign foreign = LIKWID(symbol);                   \
-        void (*const likwid)(void) = rs_foreign_function(&foreign, caller);  \
-        if (likwid)                                                          \
-            likwid();                                                        \
-    }                                                                        \
-    RS_STAND_IN(void, symbol, (void))                                        \
-    {                                                                        \
-        forward_##symbol(RS_CALLER);                                         \
-    }                                                                        \
-    RS_STAND_IN(void, fortran_symbol, (void))                                \
-    {                                                                        \
-        forward_##symbol(RS_CALLER);                                         \
+#define ONLY_FOR_LIKWID(symbol, fortran_symbol)                             \
+    static void forward_##symbol(const void *caller)                        \
+    {                                                                       \
+        static struct rs_foreign foreign = LIKWID(symbol);                  \
+        void (*const likwid)(void) = rs_foreign_function(&foreign, caller); \
+        if (likwid)                                                         \
+            likwid();                                                       \
+    }                                                                       \
+    RS_STAND_IN(void, symbol, (void))                                       \
+    {                                                                       \
+        forward_##symbol(RS_CALLER);                                        \
+    }                                                                       \
+    RS_STAND_IN(void, fortran_symbol, (void))                               \
+    {                                                                       \
+        forward_##symbol(RS_CALLER);                                        \
     }
 
 ONLY_FOR_LIKWID(likwid_markerInit, likwid_markerinit_)
@@ -67,17 +70,17 @@ static int write_file(const char *path, with_text *likwid)
     return likwid ? likwid(path) : -EFAULT;
 }
 
-#define WITH_TEXT(symbol, fortran_symbol, action)                                   \
-    static struct rs_foreign foreign_##action = LIKWID(symbol);                     \
-    RS_STAND_IN(int, symbol, (const char *text))                                    \
-    {                                                                               \
-        return action(text, rs_foreign_function(&foreign_##action, RS_CALLER));     \
-    }                                                                               \
-    RS_STAND_IN(void, fortran_symbol, (const char *text, int length))               \
-    {                                                                               \
-        struct rs_c_name name;                                                      \
-        action(rs_from_fortran(&name, text, length),                                \
-               rs_foreign_function(&foreign_##action, RS_CALLER));                  \
+#define WITH_TEXT(symbol, fortran_symbol, action)                               \
+    static struct rs_foreign foreign_##action = LIKWID(symbol);                 \
+    RS_STAND_IN(int, symbol, (const char *text))                                \
+    {                                                                           \
+        return action(text, rs_foreign_function(&foreign_##action, RS_CALLER)); \
+    }                                                                           \
+    RS_STAND_IN(void, fortran_symbol, (const char *text, int length))           \
+    {                                                                           \
+        struct rs_c_name name;                                                  \
+        action(rs_from_fortran(&name, text, length),                            \
+               rs_foreign_function(&foreign_##action, RS_CALLER));              \
     }
 
 WITH_TEXT(likwid_markerRegisterRegion, likwid_markerregisterregion_, register_region)

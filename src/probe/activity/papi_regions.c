@@ -5,7 +5,10 @@
 #include "probe/activity/named.h"
 
 /* Whoever chooses events for PAPI's regions expects PAPI's own output. */
-#define PAPI(symbol) { .name = #symbol, .variable = "PAPI_EVENTS" }
+#define PAPI(symbol)                               \
+    {                                              \
+        .name = #symbol, .variable = "PAPI_EVENTS" \
+    }
 
 typedef int with_name(const char *name);
 
@@ -40,20 +43,20 @@ static int stop(const void *caller)
 #define EACH_SPELLING(DEFINE, lower, upper, action) \
     DEFINE(lower, action) DEFINE(lower##_, action) DEFINE(lower##__, action) DEFINE(upper, action)
 
-#define FORTRAN_WITH_NAME(symbol, action)                                     \
-    RS_STAND_IN(void, symbol, (const char *text, int *result, int length))    \
-    {                                                                         \
-        struct rs_c_name name;                                                \
-        *result = action(rs_from_fortran(&name, text, length),                \
-                         rs_foreign_function(&foreign_##action, RS_CALLER));  \
+#define FORTRAN_WITH_NAME(symbol, action)                                    \
+    RS_STAND_IN(void, symbol, (const char *text, int *result, int length))   \
+    {                                                                        \
+        struct rs_c_name name;                                               \
+        *result = action(rs_from_fortran(&name, text, length),               \
+                         rs_foreign_function(&foreign_##action, RS_CALLER)); \
     }
 
-#define WITH_NAME(symbol, lower, upper, action)                                  \
-    static struct rs_foreign foreign_##action = PAPI(symbol);                    \
-    RS_STAND_IN(int, symbol, (const char *name))                                 \
-    {                                                                            \
-        return action(name, rs_foreign_function(&foreign_##action, RS_CALLER));  \
-    }                                                                            \
+#define WITH_NAME(symbol, lower, upper, action)                                 \
+    static struct rs_foreign foreign_##action = PAPI(symbol);                   \
+    RS_STAND_IN(int, symbol, (const char *name))                                \
+    {                                                                           \
+        return action(name, rs_foreign_function(&foreign_##action, RS_CALLER)); \
+    }                                                                           \
     EACH_SPELLING(FORTRAN_WITH_NAME, lower, upper, action)
 
 WITH_NAME(PAPI_hl_region_begin, papif_hl_region_begin, PAPIF_HL_REGION_BEGIN, begin_region)
@@ -65,10 +68,10 @@ RS_STAND_IN(int, PAPI_hl_stop, (void))
     return stop(RS_CALLER);
 }
 
-#define FORTRAN_PLAIN(symbol, action)          \
-    RS_STAND_IN(void, symbol, (int *result))   \
-    {                                          \
-        *result = action(RS_CALLER);           \
+#define FORTRAN_PLAIN(symbol, action)        \
+    RS_STAND_IN(void, symbol, (int *result)) \
+    {                                        \
+        *result = action(RS_CALLER);         \
     }
 
 EACH_SPELLING(FORTRAN_PLAIN, papif_hl_stop, PAPIF_HL_STOP, stop)

@@ -67,7 +67,7 @@ struct rs_activity_tally {
     uint32_t phase, region_count, own_counters;
     uint64_t first_named_ns, first_named_ticks; /* 0 until it names a region */
     int32_t cpu;                                /* where it lately began a named region */
-    struct rs_openmp_tally openmp[2]; /* [1]: between MPI_Init and MPI_Finalize */
+    struct rs_openmp_tally openmp[2];           /* [1]: between MPI_Init and MPI_Finalize */
 
     /* What the agent needs in order to credit the time since the last boundary. */
     uint64_t since;
@@ -106,7 +106,8 @@ static inline uint32_t rs_counted_depth(const struct rs_open_regions *open)
     return depth < RS_MAX_NESTING ? depth : RS_MAX_NESTING;
 }
 
-/* A parallel region that is open twice, by recursion, is timed once, though its teams may differ in size. */
+/* A parallel region that is open twice, by recursion, is timed once, though its teams may differ in
+ * size. */
 static inline bool rs_is_outermost(const struct rs_activity_tally *tally, uint32_t level)
 {
     const uint16_t *open = tally->open[RS_REGION_OPENMP].regions;
