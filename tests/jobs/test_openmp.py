@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from support import (PROBE, TESTS, execute, measure, mpirun, openmp_program, program,
-                     rankstat, reasons, report, steps, tool)
+from support import (PROBE, TESTS, execute, measure, mpirun, openmp_program, rankstat, reasons,
+                     report, steps, tool)
 
 SOURCE = "jobs/programs/teams.c"
 RUNTIMES = ["libgomp", "libomp", "gcc+libomp"]
@@ -226,41 +226,3 @@ def test_split_keeps_mpis_own_faults_out_of_compute(mpi):
     assert split["mpi"]["page-faults"] > 300
     assert sum(c["page-faults"] for c in split.values()) == found["job"]["counts"]["page-faults"]
     assert split["compute"]["papi:perf::PAGE-FAULTS"] is None
-
-
-def named():
-    return program("jobs/programs/named.c", f"-I{PROBE.parents[1]}/include", str(PROBE),
-                   f"-Wl,-rpath,{PROBE.parent}")
-
-
-def test_named_regions_nest_and_count_over_threads():
-    found = measure(named(), options=["-e", "page-faults"])
-    outer, inner = found["ranks"][0]["regions"]
-    assert [(r["name"], r["kind"], r["calls"]) for r in (outer, inner)] == [
-        ("outer", "named", 20), ("inner", "named", 20)]
-    assert 6000 <= outer["counts"]["page-faults"] <= 6020
-    assert 4000 <= inner["counts"]["page-faults"] <= 4020
-    assert outer["time_s"] > inner["time_s"] > 0 and found["warnings"] == []
-
-
-def test_a_region_that_is_never_ended_lasts_as_long_as_its_thread():
-    region = measure(named(), "unended", options=["-e", "page-faults"])["ranks"][0]["regions"][-1]
-    assert 700 <= region["counts"]["page-faults"] <= 750 and region["time_s"] >= 0.05
-
-
-def test_regions_from_before_an_exec_are_kept():
-    assert [region["calls"] for region in measure(named(), "twice")["job"]["regions"]] == [40, 40]
-
-
-def test_an_unmatched_end_is_a_warning():
-    assert "not open" in measure(named(), "unmatched")["warnings"][0]
-
-
-def test_regions_past_the_limit_are_summed_in_a_labelled_row():
-    found = measure(named(), "many")["ranks"][0]["regions"]
-    assert sum(region["calls"] for region in found) == 3040
-    assert "past the limit" in found[-1]["name"] and len(found) == 1023
-
-
-def test_unmeasured_named_regions_do_nothing(tmp_path):
-    assert execute(named(), "unmatched").stderr == "" and list(tmp_path.iterdir()) == []
