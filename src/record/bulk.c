@@ -10,6 +10,8 @@ static void carry_activity(struct rs_parcel *parcel, struct rs_activity *activit
     for (size_t i = 0; i < activity->region_count; i++) {
         RS_CARRY_TEXT(parcel, activity->regions[i].name);
         RS_CARRY(parcel, activity->regions[i].counts, columns);
+        if (RS_CARRY(parcel, activity->regions[i].details, 1))
+            RS_CARRY_TEXT(parcel, activity->regions[i].details->parent);
     }
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "record/bulk.h"
+#include "reduce/named_part.h"
 #include "util/memory.h"
 
 /* The copies that were last asked for. */
@@ -23,7 +24,9 @@ struct detail {
     size_t thread_count, core_count;
 };
 
-/* Notes and names stay behind: they last as long as the summary. */
+static void carry_part(struct rs_parcel *parcel, const struct detail *sizes, struct rs_part *part);
+
+/* Notes, and names but those of named regions, stay behind: they last as long as the summary. */
 static void carry_scope(struct rs_parcel *parcel, const struct detail *sizes,
                         struct rs_scope *scope)
 {
@@ -31,10 +34,26 @@ static void carry_scope(struct rs_parcel *parcel, const struct detail *sizes,
     RS_CARRY(parcel, scope->coverage, sizes->event_count);
     RS_CARRY(parcel, scope->metrics, sizes->metric_count);
     RS_CARRY(parcel, scope->parts, scope->part_count);
-    for (size_t i = 0; i < scope->part_count; i++) {
-        RS_CARRY(parcel, scope->parts[i].threads, scope->parts[i].thread_count);
-        carry_scope(parcel, sizes, &scope->parts[i].scope);
-    }
+    for (size_t i = 0; i < scope->part_count; i++)
+        carry_part(parcel, sizes, &scope->parts[i]);
+}
+
+static void carry_part(struct rs_parcel *parcel, const struct detail *sizes, struct rs_part *part)
+{
+    carry_scope(parcel, sizes, &part->scope);
+    RS_CARRY(parcel, part->threads, part->thread_count);
+    for (size_t i = 0; i < part->thread_count; i++)
+        if (RS_CARRY(parcel, part->threads[i].part, 1))
+            carry_part(parcel, sizes, part->threads[i].part);
+    struct rs_named_part *named = RS_CARRY(parcel, part->named, 1);
+    if (!named)
+        return;
+    const size_t range_count = RS_RANGE_EVENTS + sizes->event_count + sizes->metric_count;
+    part->name = RS_CARRY_TEXT(parcel, named->name);
+    RS_CARRY_TEXT(parcel, named->parent);
+    carry_scope(parcel, sizes, &named->per_call);
+    RS_CARRY(parcel, named->over_threads.ranges, range_count);
+    RS_CARRY(parcel, named->over_ranks.ranges, range_count);
 }
 
 static void carry_detail(struct rs_parcel *parcel, void *object)

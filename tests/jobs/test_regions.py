@@ -1,6 +1,7 @@
 """Named regions, against known numbers of page faults and of calls."""
 import csv
 import io
+import json
 import re
 import shutil
 from pathlib import Path
@@ -63,6 +64,22 @@ def test_the_spread_over_ranks_and_threads_names_the_least_and_the_most():
     assert sum(regions(node)["a"]["calls"] for node in found["nodes"]) == region["calls"] == 8
     assert [sorted(regions(rank)) for rank in found["ranks"]] == [["a"]] * 3 + [["a", "b"]]
     assert re.search(r"a +4 ranks .*\n *a +8 threads ", text_report())
+
+
+def test_ranks_on_more_nodes_than_a_report_keeps_at_hand_have_their_regions_in_full():
+    alone = regions(measure_marks(*NESTED)["ranks"][0])
+    (path,) = Path("out").glob("run-1/node-*")
+    record = json.loads(path.read_text())
+    path.unlink()
+    for number in range(40):
+        ranks = [{**record["ranks"][0], "rank": number, "world_size": 40, "launch": "job"}]
+        path.with_name(f"node-n{number}.1.json").write_text(
+            json.dumps({**record, "host": f"n{number}", "instance": "1", "ranks": ranks}))
+    found = report()
+    assert regions(found["job"])["inner"]["calls"] == 800 and len(found["ranks"]) == 40
+    for rank in found["ranks"]:
+        own = re.sub(rf'"rank": {rank["rank"]},', '"rank": 0,', json.dumps(regions(rank)))
+        assert json.loads(own) == alone
 
 
 def test_a_region_holds_its_mpi_calls_with_split_too():
