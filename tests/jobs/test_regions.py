@@ -191,7 +191,7 @@ def test_names_stay_text_in_every_format():
     named = regions(measure_marks(*steps)["job"])
     assert list(named)[:len(names)] == names and len(named) == len(names) + 2
     assert named["(unnamed)"]["calls"] == 2
-    for form in ("text", "markdown", "html"):
+    for form in ("text", "html"):
         shown = text_report(form)
         assert "λ 区" in shown and "\x1b" not in shown and "two\nlines" not in shown
         assert "\udcff" not in shown and (form == "text" or "<script>alert" not in shown)

@@ -39,7 +39,7 @@ def test_nested_regions_get_what_was_drawn_in_them_in_total_and_per_call():
     assert (inner["energy_j"]["total"], inner["per_call"]["energy_j"]["total"]) == about((82, 41))
     label = outer["estimated"]["energy_j.total"]
     assert "whole sockets" in label and STAND_IN in label
-    assert re.search(r"^ *outer .* 187\W", rankstat("report", "out").stdout, re.M)
+    assert re.search(r"^ *outer .* ~187 ", rankstat("report", "out").stdout, re.M)
 
 
 def test_a_socket_is_counted_once_however_many_ranks_and_threads_are_inside():
