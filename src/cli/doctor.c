@@ -77,6 +77,11 @@ static bool check_up(const struct visit *visit, bool *healthy, struct rs_error *
     return ok;
 }
 
+static bool has_result(const json_t *test, const char *result)
+{
+    return strcmp(json_string_value(json_object_get(test, "result")), result) == 0;
+}
+
 /* The verdicts are shown even if the file cannot be written. */
 static bool show_self_test(const struct visit *visit, const json_t *result, struct rs_error *err)
 {
@@ -84,7 +89,12 @@ static bool show_self_test(const struct visit *visit, const json_t *result, stru
     if (visit->as_json)
         return write_json(result, visit->output, err);
     rs_self_test_print(result, stdout);
-    if (!rs_cli_close_output(stdout, NULL, err) || !write_json(result, path, err))
+    if (!rs_cli_close_output(stdout, NULL, err))
+        return false;
+    /* A login node's empty result must not replace a compute node's. */
+    if (has_result(result, "untested"))
+        return !visit->output || write_json(result, path, err);
+    if (!write_json(result, path, err))
         return false;
     putchar('\n');
     rs_print_wrapped(stdout, 0,
@@ -102,7 +112,7 @@ static bool self_test(const struct visit *visit, bool *healthy, struct rs_error 
     const bool ok = rs_subject_open(&subject, err) &&
                     rs_self_test(&subject, &visit->groups, &result, err) &&
                     show_self_test(visit, result, err);
-    *healthy = ok && strcmp(json_string_value(json_object_get(result, "result")), "passed") == 0;
+    *healthy = ok && has_result(result, "passed");
     json_decref(result);
     rs_subject_close(&subject);
     return ok;

@@ -1,5 +1,6 @@
 /* doctor_checkup.c - the checks and the groups' outlook, as text and as JSON. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/doctor.h"
 #include "config.h"
@@ -40,13 +41,21 @@ static void print_shortfalls(struct shortfalls *all, const char *kind, FILE *out
 {
     for (size_t i = 0; i < all->count; i++) {
         char *names = rs_strings_join(&all->names[i], ", ");
-        rs_print_wrapped(out, 2, "Not the %s%s %s: %s.", kind, rs_plural(all->names[i].count),
-                         names, all->reasons.items[i]);
+        rs_print_wrapped(out, 2, "It cannot give the %s%s %s: %s.", kind,
+                         rs_plural(all->names[i].count), names, all->reasons.items[i]);
         free(names);
         rs_strings_free(&all->names[i]);
     }
     free(all->names);
     rs_strings_free(&all->reasons);
+}
+
+static bool has_energy(const struct rs_checkup *checkup)
+{
+    for (size_t i = 0; i < checkup->check_count; i++)
+        if (strcmp(checkup->checks[i].name, "energy") == 0)
+            return checkup->checks[i].status != RS_CHECK_MISSING;
+    return false;
 }
 
 static void print_groups(const struct rs_checkup *checkup, FILE *out)
@@ -66,8 +75,8 @@ static void print_groups(const struct rs_checkup *checkup, FILE *out)
     }
     char *list = rs_strings_join(&ready, ", ");
     rs_print_wrapped(out, 2,
-                     "Here rankstat measures times, memory use, placement, MPI and OpenMP%s%s.",
-                     *list ? ", and the groups " : "", list);
+                     "Here rankstat measures times, memory use, placement, %sMPI and OpenMP%s%s.",
+                     has_energy(checkup) ? "energy, " : "", *list ? ", and the groups " : "", list);
     print_shortfalls(&groups, "group", out);
     print_shortfalls(&metrics, "metric", out);
     if (*list)

@@ -16,12 +16,18 @@ enum { LONGEST_VERSION = 8192 };
 /* A child answers with lines that start so, among whatever a library prints as it loads. */
 #define ANSWER "\n\001"
 
+/* NULL if there is no such library. The child fails if there is one that cannot be loaded. */
 static void *load(const char *name)
 {
     void *library = dlopen(name, RTLD_LAZY);
     struct link_map *map;
-    if (!library || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0)
-        return NULL;
+    if (!library || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) {
+        const char *why = dlerror();
+        if (rs_starts_with(why, name))
+            return NULL;
+        dprintf(STDOUT_FILENO, "%s", why);
+        _exit(EXIT_FAILURE);
+    }
     char *path = realpath(map->l_name, NULL);
     printf("loaded" ANSWER "%s", path ? path : name);
     free(path);
@@ -32,10 +38,10 @@ static void *load(const char *name)
  * those by which probe/mpi/library.c knows a family. */
 static int ask_mpi(const void *name)
 {
-    static char version[LONGEST_VERSION + 1] = "An MPI of no stated version";
+    static char version[LONGEST_VERSION + 1] = "an MPI of no stated version";
     void *library = load(name);
     if (!library || !dlsym(library, "PMPI_Init"))
-        return EXIT_FAILURE;
+        return EXIT_SUCCESS;
     int (*get_version)(char *, int *) =
         (int (*)(char *, int *))dlsym(library, "PMPI_Get_library_version");
     int length;
@@ -52,10 +58,13 @@ static int ask_openmp(const void *name)
 {
     void *library = load(name);
     if (!library || !dlsym(library, "omp_get_num_threads"))
-        return EXIT_FAILURE;
+        return EXIT_SUCCESS;
     const bool is_llvm = dlsym(library, "__kmpc_fork_call") != NULL;
     const bool followed = dlsym(library, is_llvm ? "ompt_start_tool" : "GOMP_parallel") != NULL;
-    printf(ANSWER "%d" ANSWER "%s\n", followed, (const char *)name);
+    printf(ANSWER "%d" ANSWER "%s\n", followed,
+           is_llvm    ? "of LLVM's family"
+           : followed ? "of GCC's family"
+                      : "of an unknown family");
     return EXIT_SUCCESS;
 }
 
@@ -82,12 +91,15 @@ static size_t find_libraries(struct rs_check *check, const char *const *names, r
         struct rs_strings parts = { 0 };
         if (rs_in_child(ask, *names, &words))
             rs_strings_split(&parts, words.text, "\001");
+        else
+            rs_check_say(check, RS_CHECK_LIMITED, "%s cannot be loaded: %.*s", *names,
+                         (int)strcspn(words.text, "\n"), words.text);
         if (parts.count == PARTS && rs_strings_find(&seen, parts.items[PATH]) == RS_NONE) {
             const bool known = *parts.items[KNOWN] == '1';
             char *title = first_line(parts.items[TITLE]);
             rs_strings_add(&seen, parts.items[PATH]);
-            rs_check_say(check, known ? RS_CHECK_OK : RS_CHECK_LIMITED, "%s (%s)%s%s", title,
-                         parts.items[PATH], known ? "" : ": ", known ? "" : loss);
+            rs_check_say(check, known ? RS_CHECK_OK : RS_CHECK_LIMITED, "%s is %s%s%s",
+                         parts.items[PATH], title, known ? "" : ": ", known ? "" : loss);
             free(title);
         }
         rs_strings_free(&parts);

@@ -198,18 +198,36 @@ static bool check_groups(const struct rs_metric_listing *listing, const struct r
     return ok;
 }
 
+static bool check_kernel_names(const struct rs_expectations *list, struct rs_error *err)
+{
+    for (const struct rs_expectation *line = list->items; line < list->items + list->count;
+         line++) {
+        const struct rs_kernel *kernel = rs_kernel_table;
+        while (line->kernel && kernel->name && strcasecmp(kernel->name, line->kernel) != 0)
+            kernel++;
+        if (!kernel->name)
+            return rs_refuse(err,
+                             "the expectation of %.60s is in '%.60s', which is no kernel; "
+                             "docs/doctor.md lists them",
+                             line->name, line->kernel);
+    }
+    return true;
+}
+
 static bool prepare(struct test *test, struct rs_error *err)
 {
     struct rs_resolver *resolver = test->subject->resolver;
-    if (!rs_expectations_load(rs_resolver_cpu(resolver), &test->expectations, err))
+    if (!rs_kernel_table->name)
+        return rs_fail(err, "there are kernels for x86-64 and AArch64 only");
+    if (!rs_expectations_load(rs_resolver_cpu(resolver), &test->expectations, err) ||
+        !check_kernel_names(&test->expectations, err))
         return false;
     test->identities = rs_alloc(test->expectations.count, sizeof *test->identities);
     for (size_t i = 0; i < test->expectations.count; i++)
         if (!test->expectations.items[i].of_metric)
             test->identities[i] = identity_of(resolver, test->expectations.items[i].name);
-    if (!rs_kernels_open(&test->kernels, TURNS))
-        return rs_fail_errno(err, errno, "cannot get memory for the kernels");
-    return test->kernels.count > 0 || rs_fail(err, "there are kernels for x86-64 and AArch64 only");
+    return rs_kernels_open(&test->kernels, TURNS) ||
+           rs_fail_errno(err, errno, "cannot get memory for the kernels");
 }
 
 bool rs_self_test(const struct rs_subject *subject, const struct rs_strings *groups,
