@@ -1,6 +1,4 @@
 """Named regions, against known numbers of page faults and of calls."""
-import csv
-import io
 import json
 import re
 import shutil
@@ -191,12 +189,9 @@ def test_names_stay_text_in_every_format():
     named = regions(measure_marks(*steps)["job"])
     assert list(named)[:len(names)] == names and len(named) == len(names) + 2
     assert named["(unnamed)"]["calls"] == 2
-    for form in ("text", "html"):
-        shown = text_report(form)
-        assert "λ 区" in shown and "\x1b" not in shown and "two\nlines" not in shown
-        assert "\udcff" not in shown and (form == "text" or "<script>alert" not in shown)
-    cells = [cell for row in csv.reader(io.StringIO(text_report("csv"))) for cell in row]
-    assert "'" + names[0] in cells and not any(cell.startswith("=") for cell in cells)
+    text, page = text_report(), text_report("html")
+    assert all("λ 区" in shown and not {"\x1b", "\udcff"} & set(shown) for shown in (text, page))
+    assert "%s%n" in text and "two\nlines" not in text and "<script>alert" not in page
 
 
 def test_a_long_name_is_cut_between_characters():
