@@ -10,6 +10,9 @@ from support import PROBE, RANKSTAT, SOURCE, execute, program, tool
 
 PREFIX = RANKSTAT.parents[1]
 LIBRARY = PROBE.with_name("librankstat-measure.so")
+# The search path is one that LD_LIBRARY_PATH overrides.
+LINK = (f"-I{SOURCE}/include", f"-L{LIBRARY.parent}", "-lrankstat-measure",
+        f"-Wl,--enable-new-dtags,-rpath,{LIBRARY.parent}")
 OK, MISSING, BAD_INPUT, WRONG_STATE, FAILED, NO_MEMORY = 0, -1, -2, -3, -4, -5
 NO_ENERGY, NO_PRINT, MULTIPLEX, THREAD_ONLY, MACHINE_ONLY = 1, 2, 4, 8, 16
 
@@ -17,10 +20,7 @@ Answer = collections.namedtuple("Answer", "word status value text")
 
 
 def linked(name):
-    """The search path is one that LD_LIBRARY_PATH overrides."""
-    return program(f"jobs/programs/{name}.c", "-no-pie", f"-I{SOURCE}/include",
-                   f"-L{LIBRARY.parent}", f"-Wl,--enable-new-dtags,-rpath,{LIBRARY.parent}",
-                   "-lrankstat-measure")
+    return program(f"jobs/programs/{name}.c", "-no-pie", *LINK)
 
 
 def build(compiler, source, *flags):

@@ -133,8 +133,10 @@ void rankstat_measure_close(rankstat_measure *handle)
 /* Takes the handle's lock, unless it fails. */
 static int enter(rankstat_measure *handle)
 {
-    if (!handle)
-        return rs_entry_fail(RANKSTAT_BAD_INPUT, "the handle is NULL");
+    if (!handle) {
+        rs_entry_fail(RANKSTAT_BAD_INPUT, "the handle is NULL");
+        return RANKSTAT_BAD_INPUT; /* in plain sight, for the analyzer */
+    }
     if (handle->generation != rs_entry_generation())
         return rs_entry_fail(RANKSTAT_WRONG_STATE,
                              "the handle belongs to the parent process; open another");

@@ -68,6 +68,16 @@ def test_threads_may_share_handles():
     assert found[-1].value == faults(100)
 
 
+@pytest.mark.parametrize("checker", ["--tool=helgrind", "--leak-check=full"])
+def test_valgrind_finds_no_race_and_no_leak(rapl, checker):
+    def turn(own):
+        return f"{{ use={own} open start stop read=cpi print close use=0 start stop {READ} reset }}"
+    script = f"events=page-faults open {turn(1)} {turn(2)} groups=branch {turn(3)} join close"
+    done = execute(tool("valgrind", "valgrind"), "-q", checker, "--error-exitcode=9",
+                   linked("handles"), *script.split(), env=sysroot.environment())
+    assert done.stderr.count("wall_s") == 3
+
+
 def test_events_beyond_the_counters_take_several_runs():
     events = six_breakpoints("handles")
     reads = " ".join(f"read={event}" for event in events)
@@ -187,6 +197,12 @@ def test_a_sockets_counter_is_taken_once_for_all_threads():
     assert cycles.value == pytest.approx(cpu.value * 1e9, rel=0.25)
 
 
+def test_a_small_value_prints_with_three_digits():
+    Path("small.txt").write_text("metric small = 0.001234 + 0 * wall_s\n")
+    done = execute(linked("handles"), *"groups=small.txt open start stop print".split())
+    assert re.search(r"small +0\.00123\n", done.stderr)
+
+
 def test_printing_gives_values_and_reasons_unless_it_is_turned_off():
     def printed(flags):
         words = f"events=page-faults flags={flags} open start touch=2000 stop print"
@@ -226,8 +242,9 @@ def test_a_later_programs_options_work_while_it_sets_nothing_new():
 
 
 def test_a_forked_child_opens_its_own_and_leaves_the_parents_alone(rapl):
-    refused, child, parent = on_rig(*f"events=page-faults open start fork{{ stop close open start "
-                                    f"touch=900 stop {READ} close }} touch=2000 stop {READ}".split())
+    script = f"events=page-faults open start fork{{ stop close open start touch=900 stop {READ} " \
+             f"close }} touch=2000 stop {READ}"
+    refused, child, parent = on_rig(*script.split())
     assert refused.status == WRONG_STATE and "parent" in refused.text
     assert child.value == pytest.approx(915, abs=15) and parent.value == pytest.approx(2020, abs=20)
 
@@ -268,7 +285,8 @@ def test_a_moved_installation_finds_its_tables():
 
 
 def test_the_library_exports_the_headers_functions_with_a_version_and_nothing_else():
-    declared = re.findall(r"\b(rankstat_\w+)\(", (SOURCE / "include/rankstat-measure.h").read_text())
+    header = (SOURCE / "include/rankstat-measure.h").read_text()
+    declared = re.findall(r"\b(rankstat_\w+)\(", header)
     symbols = execute("nm", "-D", "--defined-only", "--with-symbol-versions", LIBRARY).stdout
     exported = [line.split()[2] for line in symbols.splitlines() if line.split()[1] != "A"]
     assert sorted(exported) == sorted(f"{name}@@RANKSTAT_MEASURE_0.1" for name in declared)
