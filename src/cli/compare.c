@@ -8,7 +8,6 @@
 #include "cli/study_options.h"
 #include "html/html.h"
 #include "report/comparison.h"
-#include "report/format.h"
 #include "util/memory.h"
 
 static const char help[] =
@@ -17,23 +16,19 @@ static const char help[] =
     "\n"
     "Shows how each DIR differs from BASELINE in time, energy and every metric that they share:\n"
     "the ratio of the means, its 95% interval, and whether the difference is more than noise.\n"
-    "\n"
-    "  -f, --format FORMAT         text (the default), html, json, or csv with a row per run\n"
-    "  -o, --output FILE           write to FILE\n"
-    "      --fail-above WHAT=5%    exit 1 if a mean is that much above the baseline's, or is\n"
-    "                              missing. WHAT is time, energy, edp, a metric or an event\n"
-    "      --fail-below WHAT=5%    the same, where more is better\n"
-    "      --vendor-dir DIR        where Intel's perfmon files are, if they have moved since\n"
+    "\n" RS_VIEW_HELP "      --fail-above WHAT=5%\n"
+    "                          exit 1 if a mean is that much above the baseline's, or is missing.\n"
+    "                          WHAT is time, energy, edp, a metric or an event\n"
+    "      --fail-below WHAT=5%\n"
+    "                          the same, where more is better\n"
     "\n"
     "Examples:\n"
     "  rankstat compare before after\n"
+    "  rankstat compare before after --metrics time,energy,cpi --format markdown\n"
+    "  rankstat compare before after --by region --format csv -o regions.csv\n"
     "  rankstat compare before after --fail-above energy=5% --fail-below ipc=10%\n";
 
-const char *const rs_output_formats[] = {
-    [RS_AS_TEXT] = "text", [RS_AS_JSON] = "json", [RS_AS_CSV] = "csv", [RS_AS_HTML] = "html", NULL
-};
-
-enum { OPTION_FAIL_ABOVE = 256, OPTION_FAIL_BELOW, OPTION_VENDOR_DIR };
+enum { OPTION_FAIL_ABOVE = RS_AFTER_VIEW_OPTIONS, OPTION_FAIL_BELOW };
 
 /* An event's own name can have an '=' in it. */
 static bool take_limit(struct rs_compare_options *options, bool is_floor, const char *text,
@@ -52,36 +47,24 @@ static bool take_limit(struct rs_compare_options *options, bool is_floor, const 
 
 static bool take_option(struct rs_compare_options *options, int option, struct rs_error *err)
 {
-    switch (option) {
-    case 'f':
-        return rs_cli_choose("--format", optarg, rs_output_formats, &options->format, err);
-    case 'o':
-        options->output = optarg;
-        return true;
-    case OPTION_VENDOR_DIR:
-        options->vendor_dir = optarg;
-        return true;
-    case OPTION_FAIL_ABOVE:
-    case OPTION_FAIL_BELOW:
+    if (option == OPTION_FAIL_ABOVE || option == OPTION_FAIL_BELOW)
         return take_limit(options, option == OPTION_FAIL_BELOW, optarg, err);
-    default:
-        return false;
-    }
+    return rs_view_option(&options->view, option, optarg, err);
 }
 
 static bool parse(int argc, char **argv, struct rs_compare_options *options, struct rs_error *err)
 {
     static const struct option known[] = {
-        { "format", required_argument, NULL, 'f' },
-        { "output", required_argument, NULL, 'o' },
+        RS_VIEW_OPTIONS,
         { "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
         { "fail-below", required_argument, NULL, OPTION_FAIL_BELOW },
-        { "vendor-dir", required_argument, NULL, OPTION_VENDOR_DIR },
         { 0 },
     };
-    for (int option; (option = rs_cli_option(argc, argv, "f:o:", known, err)) != -1;)
+    for (int option; (option = rs_cli_option(argc, argv, RS_VIEW_LETTERS, known, err)) != -1;)
         if (!take_option(options, option, err))
             return false;
+    if (!rs_view_options_check(&options->view, err))
+        return false;
     options->directories = argv + optind;
     options->directory_count = (size_t)(argc - optind);
     return options->directory_count > 1 ||
@@ -90,35 +73,107 @@ static bool parse(int argc, char **argv, struct rs_compare_options *options, str
                           "'rankstat compare --help'");
 }
 
+static bool is_one_job(const struct rs_compare_options *options)
+{
+    return options->directory_count == 1 && !rs_sweep_exists(options->directories[0]);
+}
+
+/* And not the ratios. */
+static bool shows_a_table(const struct rs_compare_options *options)
+{
+    const struct rs_view_options *view = &options->view;
+    return view->format != RS_AS_HTML &&
+           (view->format == RS_AS_CSV || rs_view_names_rows(view) || is_one_job(options));
+}
+
 static bool load(const struct rs_compare_options *options, struct rs_comparison *comparison,
                  struct rs_error *err)
 {
+    const struct rs_view_options *view = &options->view;
+    if (view->has_by && shows_a_table(options))
+        comparison->detailed_nodes = rs_rows_need_detail(view->table.by);
     for (size_t i = 0; i < options->directory_count; i++)
-        if (!rs_comparison_add(comparison, options->directories[i], options->vendor_dir, err))
+        if (!rs_comparison_add(comparison, options->directories[i], view->vendor_dir, err))
             return false;
-    for (size_t i = 0; i < comparison->count; i++)
+    /* It reduces every run again, which a table of a large job's ranks can do without. */
+    const bool needs_runs =
+        options->limit_count > 0 || !shows_a_table(options) ||
+        (view->has_by ? view->table.by == RS_BY_RUN : view->format == RS_AS_CSV);
+    for (size_t i = 0; needs_runs && i < comparison->count; i++)
         rs_study_add_metrics(comparison->sides[i].study);
     return options->limit_count == 0 || comparison->count + comparison->unmeasured.count > 1 ||
            rs_refuse(err, "a limit needs two variants to compare");
 }
 
-static bool write_out(const struct rs_compare_options *options,
-                      const struct rs_comparison *comparison, const struct rs_strings *failures,
-                      struct rs_error *err)
+/* With no --by, one job gets a row per rank, or per node if that is what has the columns. */
+static bool choose_table(const struct rs_compare_options *options,
+                         const struct rs_comparison *comparison, struct rs_selection *selection,
+                         struct rs_error *err)
+{
+    const struct rs_view_options *view = &options->view;
+    struct rs_table_choice choice = view->table;
+    if (view->has_by)
+        return rs_selection_make(comparison, &choice, selection, err);
+    if (view->format == RS_AS_CSV || !is_one_job(options)) {
+        choice.by = view->format == RS_AS_CSV ? RS_BY_RUN : RS_BY_JOB;
+        return rs_selection_make(comparison, &choice, selection, err);
+    }
+    choice.by = RS_BY_RANK;
+    if (comparison->sides->study->summary->rank_count > 0 &&
+        rs_selection_make(comparison, &choice, selection, err))
+        return true;
+    choice.by = RS_BY_NODE;
+    return rs_selection_make(comparison, &choice, selection, err);
+}
+
+/* The CSV of runs says which were used; the others have no place for it. */
+static void warn_of_partial_results(const struct rs_comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->unmeasured.count; i++)
+        rs_cli_say("a variant is left out: %s", comparison->unmeasured.items[i]);
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct rs_summary *summary = comparison->sides[i].study->summary;
+        if (!summary->complete && summary->warnings.count > 0)
+            rs_cli_say("the results of %s are partial: %s", comparison->sides[i].name,
+                       summary->warnings.items[0]);
+    }
+}
+
+static bool write_table(const struct rs_compare_options *options,
+                        const struct rs_comparison *comparison, struct rs_error *err)
+{
+    const struct rs_view_options *view = &options->view;
+    struct rs_selection selection;
+    FILE *out;
+    if (!choose_table(options, comparison, &selection, err))
+        return false;
+    const bool opened = rs_view_open(view, &out, err);
+    if (opened && view->format == RS_AS_CSV && selection.rows.kind != RS_BY_RUN)
+        warn_of_partial_results(comparison);
+    if (opened)
+        (view->format == RS_AS_CSV    ? rs_selection_csv
+         : view->format == RS_AS_JSON ? rs_selection_json
+                                      : rs_selection_print)(&selection, out);
+    rs_selection_free(&selection);
+    return opened && rs_cli_close_output(out, view->output, err);
+}
+
+static bool write_ratios(const struct rs_view_options *view, struct rs_comparison *comparison,
+                         const struct rs_strings *failures, struct rs_error *err)
 {
     FILE *out;
-    if (!rs_cli_open_output(options->output, &out, err))
+    if (!rs_resolve_metrics(comparison, RS_BY_RUN, &view->table.metrics, &comparison->chosen,
+                            err) ||
+        !rs_view_open(view, &out, err))
         return false;
     bool made = true;
-    if (options->format == RS_AS_HTML)
+    if (view->format == RS_AS_HTML)
         made = rs_comparison_html(comparison, out, err);
-    else if (options->format == RS_AS_JSON)
-        rs_comparison_json(comparison, options->limit_count > 0 ? failures : NULL, out);
-    else if (options->format == RS_AS_CSV)
-        rs_comparison_csv(comparison, out);
+    else if (view->format == RS_AS_JSON)
+        rs_comparison_json(comparison, failures, out);
     else
         rs_comparison_text(comparison, out);
-    return rs_cli_close_output(out, options->output, err) && made;
+    return rs_cli_close_output(out, view->output, err) && made;
 }
 
 int rs_compare(const struct rs_compare_options *options)
@@ -129,11 +184,13 @@ int rs_compare(const struct rs_compare_options *options)
     bool ok = load(options, &comparison, &err);
     for (size_t i = 0; ok && i < options->limit_count; i++)
         rs_comparison_check(&comparison, &options->limits[i], &failures);
-    ok = ok && write_out(options, &comparison, &failures, &err);
-    for (size_t i = 0; i < failures.count; i++) {
-        rs_print(stderr, "rankstat: failed: %s", failures.items[i]);
-        fputc('\n', stderr);
-    }
+    if (ok && shows_a_table(options))
+        ok = write_table(options, &comparison, &err);
+    else if (ok)
+        ok = write_ratios(&options->view, &comparison, options->limit_count > 0 ? &failures : NULL,
+                          &err);
+    for (size_t i = 0; i < failures.count; i++)
+        rs_cli_say("failed: %s", failures.items[i]);
     if (ok && options->limit_count > 0 && failures.count == 0)
         fputs("rankstat: passed: every mean is within its limit\n", stderr);
     const int status = !ok ? rs_cli_fail(&err) : failures.count > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -150,6 +207,7 @@ static int compare_main(int argc, char **argv)
     for (size_t i = 0; i < options.limit_count; i++)
         free(options.limits[i].quantity);
     free(options.limits);
+    rs_strings_free(&options.view.table.metrics);
     return status;
 }
 

@@ -12,95 +12,98 @@ static const char help[] =
     "\n"
     "Shows the results in DIR; for a job that is still running, its last checkpoint.\n"
     "For a sweep it compares the variants, each of which is a results directory inside DIR.\n"
-    "\n"
-    "  -f, --format FORMAT     text (the default), html, json, or csv with a row per run\n"
-    "  -o, --output FILE       write to FILE\n"
-    "  -m, --metrics NAME,...  the first one colours the nodes of the page\n"
-    "      --all               do not cut long text tables short\n"
-    "      --vendor-dir DIR    where Intel's perfmon files are, if they have moved since\n"
+    "\n" RS_VIEW_HELP "      --all               do not cut the full report's tables short\n"
     "\n"
     "Examples:\n"
     "  rankstat report out\n"
+    "  rankstat report out --format html -o report.html\n"
+    "  rankstat report out --by rank --metrics mpi_share,cpi --sort mpi_share --top 10\n"
+    "  rankstat report out --by thread --format csv -o threads.csv\n"
     "  rankstat report out --format json | jq '.nodes[].metrics.cpi'\n";
 
-enum { OPTION_ALL = 256, OPTION_VENDOR_DIR };
+enum { OPTION_ALL = RS_AFTER_VIEW_OPTIONS };
 
 struct options {
     char *directory;
-    const char *output, *vendor_dir;
-    struct rs_strings metrics;
-    int format;
+    struct rs_view_options view;
     bool all;
 };
 
 static bool parse(int argc, char **argv, struct options *options, struct rs_error *err)
 {
     static const struct option known[] = {
-        { "format", required_argument, NULL, 'f' },
-        { "output", required_argument, NULL, 'o' },
-        { "metrics", required_argument, NULL, 'm' },
+        RS_VIEW_OPTIONS,
         { "all", no_argument, NULL, OPTION_ALL },
-        { "vendor-dir", required_argument, NULL, OPTION_VENDOR_DIR },
         { 0 },
     };
-    for (int option; (option = rs_cli_option(argc, argv, "f:o:m:", known, err)) != -1;) {
-        if (option == 'o')
-            options->output = optarg;
-        else if (option == 'm')
-            rs_strings_split(&options->metrics, optarg, ",");
-        else if (option == OPTION_ALL)
+    for (int option; (option = rs_cli_option(argc, argv, RS_VIEW_LETTERS, known, err)) != -1;) {
+        if (option == OPTION_ALL)
             options->all = true;
-        else if (option == OPTION_VENDOR_DIR)
-            options->vendor_dir = optarg;
-        else if (option != 'f' ||
-                 !rs_cli_choose("--format", optarg, rs_output_formats, &options->format, err))
+        else if (!rs_view_option(&options->view, option, optarg, err))
             return false;
     }
     options->directory = argv[optind];
-    return argc - optind == 1 ||
-           rs_refuse(err, "report takes one results directory; see 'rankstat report --help'");
+    if (argc - optind != 1)
+        return rs_refuse(err, "report takes one results directory; see 'rankstat report --help'");
+    return rs_view_options_check(&options->view, err);
 }
 
-static bool write_report(const struct rs_summary *summary, const struct options *options,
+static bool write_report(struct rs_opened_study *opened, const struct options *options,
                          struct rs_error *err)
 {
+    const struct rs_view_options *view = &options->view;
+    const struct rs_comparison alone = {
+        &(struct rs_side){ options->directory, opened, &opened->study }, .count = 1
+    };
+    struct rs_strings metrics = { 0 };
     FILE *out;
-    if (!rs_cli_open_output(options->output, &out, err))
-        return false;
-    bool made = true;
-    if (options->format == RS_AS_HTML)
-        made = rs_report_html(summary, &options->metrics, out, err);
-    else if (options->format == RS_AS_JSON)
-        rs_report_json(summary, out);
-    else
-        rs_report_text(summary, options->all, out);
-    return rs_cli_close_output(out, options->output, err) && made;
+    bool ok = rs_resolve_metrics(&alone, RS_BY_NODE, &view->table.metrics, &metrics, err) &&
+              rs_view_open(view, &out, err);
+    if (ok) {
+        if (view->format == RS_AS_HTML)
+            ok = rs_report_html(&opened->summary, &metrics, out, err);
+        else if (view->format == RS_AS_JSON)
+            rs_report_json(&opened->summary, out);
+        else
+            rs_report_text(&opened->summary, options->all, out);
+        ok = rs_cli_close_output(out, view->output, err) && ok;
+    }
+    rs_strings_free(&metrics);
+    return ok;
+}
+
+static size_t nodes_in_detail(const struct options *options)
+{
+    if (options->view.format == RS_AS_HTML)
+        return RS_HTML_DETAILED_NODES;
+    return options->view.format == RS_AS_JSON || options->all ? RS_DETAIL_ON_DEMAND : RS_TEXT_ROWS;
+}
+
+static int report(const struct options *options)
+{
+    const struct rs_view_options *view = &options->view;
+    const bool wants_table =
+        view->format == RS_AS_CSV || rs_view_names_rows(view) || view->table.metrics.count > 0;
+    if ((wants_table && view->format != RS_AS_HTML) || rs_sweep_exists(options->directory))
+        return rs_compare(&(struct rs_compare_options){ &options->directory, 1, .view = *view });
+    const struct rs_study_reading how = { RS_REPORT_WAIT_MS, view->vendor_dir,
+                                          nodes_in_detail(options) };
+    struct rs_opened_study opened;
+    struct rs_error err;
+    if (!rs_study_open(options->directory, &how, &opened, &err))
+        return rs_cli_fail(&err);
+    const bool written = write_report(&opened, options, &err);
+    rs_study_close(&opened);
+    return written ? EXIT_SUCCESS : rs_cli_fail(&err);
 }
 
 static int report_main(int argc, char **argv)
 {
     struct options options = { 0 };
-    struct rs_opened_study opened;
     struct rs_error err;
-    if (!parse(argc, argv, &options, &err))
-        return rs_cli_fail(&err);
-    if (options.format == RS_AS_CSV || rs_sweep_exists(options.directory))
-        return rs_compare(&(struct rs_compare_options){ .directories = &options.directory,
-                                                        .directory_count = 1,
-                                                        .output = options.output,
-                                                        .vendor_dir = options.vendor_dir,
-                                                        .format = options.format });
-    const struct rs_study_reading how = { RS_REPORT_WAIT_MS, options.vendor_dir,
-                                          options.format == RS_AS_HTML   ? RS_HTML_DETAILED_NODES
-                                          : options.format == RS_AS_JSON ? RS_DETAIL_ON_DEMAND
-                                          : options.all                  ? SIZE_MAX
-                                                                         : RS_TEXT_ROWS };
-    if (!rs_study_open(options.directory, &how, &opened, &err))
-        return rs_cli_fail(&err);
-    const bool written = write_report(&opened.summary, &options, &err);
-    rs_study_close(&opened);
-    rs_strings_free(&options.metrics);
-    return written ? EXIT_SUCCESS : rs_cli_fail(&err);
+    const int status = parse(argc, argv, &options, &err) ? report(&options) : rs_cli_fail(&err);
+    rs_strings_free(&options.view.table.metrics);
+    return status;
 }
 
 const struct rs_command rs_command_report = { "report", "show a results directory", help,

@@ -13,8 +13,6 @@ void rs_comparison_text(const struct rs_comparison *comparison, FILE *out);
 /* `failures` are those of the limits, or NULL if none was set. */
 void rs_comparison_json(const struct rs_comparison *comparison, const struct rs_strings *failures,
                         FILE *out);
-/* A row per run of every side. */
-void rs_comparison_csv(const struct rs_comparison *comparison, FILE *out);
 
 /* The parts of the text that the page has too. The caller frees the texts and the lists. */
 void rs_print_sides(const struct rs_comparison *comparison, FILE *out);

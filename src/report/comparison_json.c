@@ -9,13 +9,14 @@ static const char *const verdict_names[] = { [RS_CANNOT_TELL] = "cannot tell",
                                              [RS_LOWER] = "lower",
                                              [RS_HIGHER] = "higher" };
 
-static json_t *ratios_json(const struct rs_side *side, const struct rs_side *base)
+static json_t *ratios_json(const struct rs_comparison *comparison, const struct rs_side *side)
 {
+    const struct rs_side *base = comparison->sides;
     json_t *ratios = json_object();
     for (size_t i = 0; i < base->study->series_count; i++) {
         const char *name = base->study->series[i].name;
         const struct rs_contrast contrast = rs_contrast_of(side, base, name);
-        if (contrast.series)
+        if (contrast.series && rs_comparison_shows(comparison, name))
             rs_put(ratios, name,
                    json_pack("{so so so ss so*}", "ratio", rs_json_number(contrast.ratio.value),
                              "ci95_low", rs_json_number(contrast.ratio.low), "ci95_high",
@@ -26,7 +27,7 @@ static json_t *ratios_json(const struct rs_side *side, const struct rs_side *bas
     return ratios;
 }
 
-static json_t *side_json(const struct rs_side *side, const struct rs_side *base)
+static json_t *side_json(const struct rs_comparison *comparison, const struct rs_side *side)
 {
     const struct rs_summary *summary = side->study->summary;
     return json_pack("{so so ss so so so so so*}", "name", rs_json_text(side->name), "directory",
@@ -35,7 +36,7 @@ static json_t *side_json(const struct rs_side *side, const struct rs_side *base)
                      rs_json_texts(&summary->results->manifest.command), "warnings",
                      rs_json_texts(&summary->warnings), "runs", rs_runs_json(side->study), "study",
                      rs_study_json(side->study), "ratios",
-                     side == base ? NULL : ratios_json(side, base));
+                     side == comparison->sides ? NULL : ratios_json(comparison, side));
 }
 
 static json_t *best_json(const struct rs_comparison *comparison, enum rs_cost cost)
@@ -65,7 +66,7 @@ void rs_comparison_json(const struct rs_comparison *comparison, const struct rs_
                          rs_json_texts(failures)));
     json_t *variants = rs_put_array(object, "variants");
     for (size_t i = 0; i < comparison->count; i++)
-        json_array_append_new(variants, side_json(&comparison->sides[i], &comparison->sides[0]));
+        json_array_append_new(variants, side_json(comparison, &comparison->sides[i]));
     json_dumpf(object, out, JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     fputc('\n', out);
     json_decref(object);

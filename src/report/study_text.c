@@ -8,7 +8,7 @@
 #include "report/table.h"
 #include "util/memory.h"
 
-static struct rs_shown show_with_unit(double value, const char *unit)
+struct rs_shown rs_show_with_unit(double value, const char *unit)
 {
     static const char *const prefixes[] = { "", "m", "u", "n", "p" };
     struct rs_shown shown;
@@ -27,7 +27,7 @@ static struct rs_shown show_with_unit(double value, const char *unit)
 
 struct rs_shown rs_show_amount(const struct rs_samples *series, double value)
 {
-    return rs_mark(show_with_unit(value, series->unit),
+    return rs_mark(rs_show_with_unit(value, series->unit),
                    (struct rs_metric_value){ value, series->estimated });
 }
 
@@ -53,11 +53,11 @@ static void add_statistics(struct rs_table *table, const struct rs_study *study,
     rs_table_text(table, "", series->label);
     rs_table_number(table, "mean", rs_show_amount(series, of->mean).text);
     rs_table_number(table, "95% interval", rs_show_margin(series).text);
-    rs_table_number(table, "median", show_with_unit(of->median, series->unit).text);
-    rs_table_number(table, "trimmed", show_with_unit(of->trimmed_mean, series->unit).text);
-    rs_table_number(table, "min", show_with_unit(of->min, series->unit).text);
-    rs_table_number(table, "max", show_with_unit(of->max, series->unit).text);
-    rs_table_number(table, "deviation", show_with_unit(of->deviation, series->unit).text);
+    rs_table_number(table, "median", rs_show_with_unit(of->median, series->unit).text);
+    rs_table_number(table, "trimmed", rs_show_with_unit(of->trimmed_mean, series->unit).text);
+    rs_table_number(table, "min", rs_show_with_unit(of->min, series->unit).text);
+    rs_table_number(table, "max", rs_show_with_unit(of->max, series->unit).text);
+    rs_table_number(table, "deviation", rs_show_with_unit(of->deviation, series->unit).text);
     rs_table_number(table, "runs", count);
 }
 
@@ -112,8 +112,9 @@ static void add_run(struct rs_table *table, const char *prefix, const struct rs_
         const enum rs_cost cost =
             i < RS_COUNT(per_run) ? per_run[i] : conditions[i - RS_COUNT(per_run)];
         const struct rs_metric_value value = costs->of[cost];
-        rs_table_number(table, rs_cost_infos[cost].label,
-                        rs_mark(show_with_unit(value.value, rs_cost_infos[cost].unit), value).text);
+        rs_table_number(
+            table, rs_cost_infos[cost].label,
+            rs_mark(rs_show_with_unit(value.value, rs_cost_infos[cost].unit), value).text);
     }
 }
 

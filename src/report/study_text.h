@@ -4,6 +4,8 @@
 #include "report/format.h"
 #include "study/study.h"
 
+/* `unit` is as a series has it. */
+struct rs_shown rs_show_with_unit(double value, const char *unit);
 /* With the series' unit, and a ~ if it is an estimate. */
 struct rs_shown rs_show_amount(const struct rs_samples *series, double value);
 /* "+-1.2%" for the mean's interval, or nothing for a single run. */

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/cpu_list.h"
 #include "report/caveats.h"
 #include "report/columns.h"
 #include "report/conditions.h"
@@ -11,140 +10,83 @@
 #include "report/overview.h"
 #include "report/parts_text.h"
 #include "report/report.h"
+#include "report/selection.h"
 #include "report/spread.h"
 #include "report/topdown.h"
 #include "util/memory.h"
 
 enum { MOST_TREES = 4 };
 
+/* Of its rank's CPU time. */
+static const double idle_share = 0.02;
+
 struct page {
     const struct rs_summary *summary;
+    const struct rs_comparison *alone; /* the job as a comparison's one side, for its tables */
     size_t most_rows;
     FILE *out;
 };
 
-static void add_energy(struct rs_table *table, const struct rs_scope *scope)
+typedef bool row_filter(const struct rs_entity *entity);
+
+/* Gives how many rows `is_dull` left out. */
+static size_t print_table(const struct page *page, enum rs_row_kind kind, const char *title,
+                          row_filter *is_dull)
 {
-    const struct rs_metric_value total = scope->energy[RS_ENERGY_TOTAL];
-    rs_table_number(table, "joules", rs_mark(rs_show_number(total.value), total).text);
-    rs_add_figure(table, scope, "watts", RS_POWER_W, rs_show_number);
+    struct rs_selection selection;
+    struct rs_error cannot_happen;
+    if (!rs_selection_make(page->alone, &(struct rs_table_choice){ .by = kind }, &selection,
+                           &cannot_happen))
+        return 0;
+    const size_t all = selection.rows.count;
+    size_t kept = 0;
+    for (size_t i = 0; i < all; i++) {
+        const struct rs_entity entity = rs_entity_of(&selection.rows, i);
+        if (!is_dull || !is_dull(&entity))
+            selection.rows.items[kept++] = selection.rows.items[i];
+    }
+    selection.rows.count = kept < page->most_rows ? kept : page->most_rows;
+    if (rs_selection_print_table(&selection, title, page->out) && selection.rows.count < kept)
+        rs_print_wrapped(page->out, 4, "  and %zu more; --all shows them",
+                         kept - selection.rows.count);
+    rs_selection_free(&selection);
+    return all - kept;
 }
 
-static void add_cpus(struct rs_table *table, const int32_t *cpus, size_t count)
+/* Its row would repeat its node's. */
+static bool is_lone_socket(const struct rs_entity *socket)
 {
-    char *list = rs_format_ranges(cpus, count);
-    rs_table_text(table, "CPUs", list);
-    free(list);
+    return socket->node->socket_count == 1;
 }
 
-static void print_nodes(const struct page *page)
+static bool is_idle_helper(const struct rs_entity *thread)
+{
+    return thread->thread->record->role == RS_ROLE_MPI &&
+           thread->scope->figures[RS_CPU_TIME_S].value <
+               idle_share * thread->rank->scope.figures[RS_CPU_TIME_S].value;
+}
+
+static void print_places(const struct page *page, bool all)
 {
     const struct rs_summary *summary = page->summary;
-    struct rs_table table = { .key_columns = 1 };
-    for (size_t i = 0; i < summary->node_count && i < page->most_rows; i++) {
-        const struct rs_node_summary *node = &summary->nodes[i];
-        rs_table_row(&table);
-        rs_table_text(&table, "node", node->record->host);
-        rs_table_integer(&table, "ranks", (long long)node->rank_count);
-        rs_add_figure(&table, &node->scope, "wall", RS_WALL_S, rs_show_seconds);
-        rs_add_figure(&table, &node->scope, "CPU", RS_CPU_TIME_S, rs_show_seconds);
-        rs_add_figure(&table, &node->scope, "MPI", RS_MPI_SHARE, rs_show_percent);
-        rs_add_figure(&table, &node->scope, "memory", RS_PEAK_MEMORY_BYTES, rs_show_bytes);
-        add_energy(&table, &node->scope);
-        rs_add_measurements(&table, summary, &node->scope);
-    }
-    rs_print_cut_table(&table, "Nodes", summary->node_count, page->out);
+    if (summary->rank_count > 0)
+        print_table(page, RS_BY_NODE, "Nodes", NULL);
+    print_table(page, RS_BY_SOCKET, "Sockets", is_lone_socket);
+    /* Without SMT, a core's row would repeat its thread's. */
+    if (summary->rank_count == 0)
+        print_table(page, RS_BY_CORE, "Cores", NULL);
+    else if (all || summary->nodes[0].record->smt)
+        print_table(page, RS_BY_CORE, "Cores, with the threads that stayed on them", NULL);
 }
 
-static void print_places(const struct page *page, bool sockets)
+static void print_ranks_and_threads(const struct page *page, bool all)
 {
-    const struct rs_summary *summary = page->summary;
-    struct rs_table table = { .key_columns = 2 };
-    size_t total = 0;
-    for (const struct rs_node_summary *node = summary->nodes;
-         node < summary->nodes + summary->node_count; node++) {
-        const struct rs_place_summary *places = sockets ? node->sockets : node->cores;
-        const size_t count = sockets ? node->socket_count : node->core_count;
-        /* A lone socket's row would repeat its node's. */
-        if (sockets && count == 1)
-            continue;
-        total += count;
-        if ((size_t)(node - summary->nodes) >= page->most_rows)
-            continue;
-        for (const struct rs_place_summary *place = places;
-             place < places + count && table.row_count < page->most_rows; place++) {
-            rs_table_row(&table);
-            rs_table_text(&table, "node", node->record->host);
-            rs_table_integer(&table, sockets ? "socket" : "core", place->id);
-            add_cpus(&table, place->cpus, place->cpu_count);
-            rs_add_figure(&table, &place->scope, "CPU", RS_CPU_TIME_S, rs_show_seconds);
-            if (sockets)
-                add_energy(&table, &place->scope);
-            rs_add_measurements(&table, summary, &place->scope);
-        }
-    }
-    rs_print_cut_table(&table,
-                       sockets                    ? "Sockets"
-                       : summary->rank_count == 0 ? "Cores"
-                                                  : "Cores, with the threads that stayed on them",
-                       total, page->out);
-}
-
-static void print_ranks(const struct page *page)
-{
-    const struct rs_summary *summary = page->summary;
-    struct rs_table table = { .key_columns = 1 };
-    for (size_t i = 0; i < summary->rank_count && i < page->most_rows; i++) {
-        const struct rs_rank_summary *rank = &summary->ranks[i];
-        rs_table_row(&table);
-        rs_table_number(&table, "rank", rs_show_rank(summary, rank).text);
-        rs_table_text(&table, "node", summary->nodes[rank->node].record->host);
-        rs_add_figure(&table, &rank->scope, "wall", RS_WALL_S, rs_show_seconds);
-        rs_add_figure(&table, &rank->scope, "CPU", RS_CPU_TIME_S, rs_show_seconds);
-        rs_add_figure(&table, &rank->scope, "MPI", RS_MPI_SHARE, rs_show_percent);
-        rs_add_figure(&table, &rank->scope, "memory", RS_PEAK_MEMORY_BYTES, rs_show_bytes);
-        rs_add_figure(&table, &rank->scope, "faults", RS_PAGE_FAULTS, rs_show_count);
-        rs_add_figure(&table, &rank->scope, "switches", RS_CONTEXT_SWITCHES, rs_show_count);
-        rs_add_measurements(&table, summary, &rank->scope);
-    }
-    rs_print_cut_table(&table, summary->step_count > 1 ? "Ranks, as STEP.RANK" : "Ranks",
-                       summary->rank_count, page->out);
-}
-
-static void add_home(struct rs_table *table, const char *heading, int32_t home)
-{
-    if (home < 0)
-        rs_table_number(table, heading, "-");
-    else
-        rs_table_integer(table, heading, home);
-}
-
-static void print_threads(const struct page *page)
-{
-    const struct rs_summary *summary = page->summary;
-    struct rs_table table = { .key_columns = 2 };
-    size_t total = 0;
-    for (const struct rs_rank_summary *rank = summary->ranks;
-         rank < summary->ranks + summary->rank_count; rank++) {
-        total += rank->thread_count;
-        for (size_t i = 0; i < rank->thread_count && table.row_count < page->most_rows; i++) {
-            const struct rs_thread_summary *thread = &rank->threads[i];
-            rs_table_row(&table);
-            rs_table_number(&table, "rank", rs_show_rank(summary, rank).text);
-            rs_table_integer(&table, "thread", (long long)i);
-            rs_table_text(&table, "role", rs_role_names[thread->record->role]);
-            rs_table_text(&table, "program",
-                          thread->record->program ? thread->record->program : "");
-            add_home(&table, "socket", thread->socket);
-            add_home(&table, "core", thread->core);
-            add_cpus(&table, thread->cpus, thread->cpu_count);
-            rs_add_figure(&table, &thread->scope, "CPU", RS_CPU_TIME_S, rs_show_seconds);
-            rs_add_figure(&table, &thread->scope, "faults", RS_PAGE_FAULTS, rs_show_count);
-            rs_add_figure(&table, &thread->scope, "switches", RS_CONTEXT_SWITCHES, rs_show_count);
-            rs_add_measurements(&table, summary, &thread->scope);
-        }
-    }
-    rs_print_cut_table(&table, "Threads (-: not seen to stay on one)", total, page->out);
+    print_table(page, RS_BY_RANK, "Ranks", NULL);
+    const size_t helpers = print_table(page, RS_BY_THREAD, "Threads (-: not seen to stay on one)",
+                                       all ? NULL : is_idle_helper);
+    if (helpers > 0)
+        rs_print_wrapped(page->out, 4, "  without %zu idle thread%s of the MPI library", helpers,
+                         rs_plural(helpers));
 }
 
 static void print_metrics(const struct page *page)
@@ -212,31 +154,31 @@ static void print_runs(const struct page *page)
 
 void rs_report_text(const struct rs_summary *summary, bool all, FILE *out)
 {
-    const struct page page = { summary, all ? SIZE_MAX : RS_TEXT_ROWS, out };
+    struct rs_study study;
+    rs_study_make(summary, &study);
+    const struct rs_comparison alone = { &(struct rs_side){ (char[]){ "" }, NULL, &study },
+                                         .count = 1 };
+    const struct page page = { summary, &alone, all ? SIZE_MAX : RS_TEXT_ROWS, out };
     rs_print_headlines(summary, out);
     rs_print_warnings(summary, page.most_rows, out);
     for (size_t i = 0; i < summary->node_count && (all || i < MOST_TREES); i++)
         rs_topdown_draw(summary, i, out);
     if (!all && summary->node_count > MOST_TREES &&
         rs_summary_metric(summary, "retiring") != RS_NONE)
-        fprintf(out, "  and %zu more nodes; --all shows them\n", summary->node_count - MOST_TREES);
+        rs_print_wrapped(out, 4, "  and %zu more nodes; --all shows them",
+                         summary->node_count - MOST_TREES);
     rs_print_efficiencies(summary, page.most_rows, out);
     print_metrics(&page);
     print_counts(&page);
     rs_print_phases(summary, out);
-    if (summary->rank_count > 0)
-        print_nodes(&page);
-    print_places(&page, true);
-    /* Without SMT, a core's row would repeat its thread's. */
-    if (all || summary->rank_count == 0 || summary->nodes[0].record->smt)
-        print_places(&page, false);
+    print_places(&page, all);
     rs_print_conditions(summary, out);
-    print_ranks(&page);
-    print_threads(&page);
+    print_ranks_and_threads(&page, all);
     rs_print_mpi_tables(summary, page.most_rows, out);
     rs_print_regions(summary, RS_PART_OPENMP, page.most_rows, out);
     rs_print_regions(summary, RS_PART_NAMED, page.most_rows, out);
     print_runs(&page);
     rs_print_estimates(summary, page.most_rows, out);
     rs_print_missing(summary, page.most_rows, out);
+    rs_study_free(&study);
 }

@@ -16,8 +16,10 @@ static bool add_side(struct rs_comparison *comparison, const char *directory, co
                      const char *vendor_dir, struct rs_error *err)
 {
     struct rs_opened_study *opened = rs_alloc(1, sizeof *opened);
-    if (!rs_study_open(directory, &(struct rs_study_reading){ RS_REPORT_WAIT_MS, vendor_dir, 0 },
-                       opened, err)) {
+    if (!rs_study_open(
+            directory,
+            &(struct rs_study_reading){ RS_REPORT_WAIT_MS, vendor_dir, comparison->detailed_nodes },
+            opened, err)) {
         free(opened);
         return false;
     }
@@ -65,6 +67,12 @@ void rs_comparison_free(struct rs_comparison *comparison)
     }
     free(comparison->sides);
     rs_strings_free(&comparison->unmeasured);
+    rs_strings_free(&comparison->chosen);
+}
+
+bool rs_comparison_shows(const struct rs_comparison *comparison, const char *series)
+{
+    return comparison->chosen.count == 0 || rs_strings_find(&comparison->chosen, series) != RS_NONE;
 }
 
 static const char *why_empty(const struct rs_samples *series)

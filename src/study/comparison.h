@@ -12,12 +12,15 @@ struct rs_comparison {
     } * sides;
     size_t count;
     struct rs_strings unmeasured; /* why each variant of a sweep that is no side is none */
+    size_t detailed_nodes;        /* as for rs_summarize, for the sides that are added */
+    struct rs_strings chosen;     /* the series whose ratios are shown; none for all */
 };
 
 /* Adds a results directory, or each variant of a sweep's. `vendor_dir` may be NULL. */
 bool rs_comparison_add(struct rs_comparison *comparison, const char *directory,
                        const char *vendor_dir, struct rs_error *err);
 void rs_comparison_free(struct rs_comparison *comparison);
+bool rs_comparison_shows(const struct rs_comparison *comparison, const char *series);
 
 /* A run that broke off is quick and cheap, and must not win by it. */
 bool rs_side_has_whole_runs(const struct rs_side *side);

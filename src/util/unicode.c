@@ -74,6 +74,17 @@ char *rs_make_harmless(char *text)
     return text;
 }
 
+char *rs_make_valid(char *text)
+{
+    for (char *rest = text; *rest;) {
+        const struct character found = decode(rest);
+        if (found.length == 1)
+            *rest = (char)found.code;
+        rest += found.length;
+    }
+    return text;
+}
+
 static int width_of(uint32_t code)
 {
     static locale_t utf8;

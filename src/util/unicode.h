@@ -6,6 +6,8 @@
 /* Puts a '?' for each byte that is not UTF-8, and for each character that would control a terminal,
  * end a line or reorder the text around it. It works in place, and gives `text`. */
 char *rs_make_harmless(char *text);
+/* The same for the bytes that are not UTF-8 alone. */
+char *rs_make_valid(char *text);
 /* In a terminal's columns, once it is harmless. */
 int rs_text_width(const char *text);
 /* How many bytes fit in `width` columns: whole characters, and at least one. */

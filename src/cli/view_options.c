@@ -1,0 +1,100 @@
+#include "cli/view_options.h"
+
+#include <string.h>
+#include <strings.h>
+
+static bool take_format(struct rs_view_options *view, const char *word, struct rs_error *err)
+{
+    static const char *const formats[] = {
+        [RS_AS_TEXT] = "text",         [RS_AS_JSON] = "json", [RS_AS_CSV] = "csv",
+        [RS_AS_MARKDOWN] = "markdown", [RS_AS_HTML] = "html", NULL
+    };
+    int format = RS_AS_MARKDOWN;
+    if (strcasecmp(word, "md") != 0 && !rs_cli_choose("--format", word, formats, &format, err))
+        return false;
+    view->format = format;
+    return true;
+}
+
+static bool is_plural_of(const char *word, const char *name)
+{
+    const size_t length = strlen(name);
+    return strncasecmp(word, name, length) == 0 && strcasecmp(word + length, "s") == 0;
+}
+
+static bool take_rows(struct rs_view_options *view, const char *word, struct rs_error *err)
+{
+    int kind = 0;
+    while (kind < RS_ROW_KIND_COUNT && !is_plural_of(word, rs_row_kind_names[kind]))
+        kind++;
+    if (kind == RS_ROW_KIND_COUNT && !rs_cli_choose("--by", word, rs_row_kind_names, &kind, err))
+        return false;
+    view->table.by = kind;
+    view->has_by = true;
+    return true;
+}
+
+static bool take_metrics(struct rs_strings *metrics, const char *list, struct rs_error *err)
+{
+    const size_t before = metrics->count;
+    rs_strings_split(metrics, list, ",;\n");
+    return metrics->count > before ||
+           rs_refuse(err, "--metrics takes names, as in --metrics cpi,mpi_share");
+}
+
+bool rs_view_option(struct rs_view_options *view, int option, const char *value,
+                    struct rs_error *err)
+{
+    uint64_t top;
+    switch (option) {
+    case 'f':
+        return take_format(view, value, err);
+    case 'o':
+        view->output = value;
+        return true;
+    case 'm':
+        return take_metrics(&view->table.metrics, value, err);
+    case RS_OPTION_BY:
+        return take_rows(view, value, err);
+    case RS_OPTION_SORT:
+        view->table.sort = value;
+        return true;
+    case RS_OPTION_REVERSE:
+        view->table.reverse = true;
+        return true;
+    case RS_OPTION_TOP:
+        if (!rs_parse_u64(value, 10, &top) || top == 0)
+            return rs_refuse(err, "--top takes a number of rows, from 1 up; not '%s'", value);
+        view->table.top = top;
+        return true;
+    case RS_OPTION_MOVED_VENDOR_DIR:
+        view->vendor_dir = value;
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool rs_view_options_check(const struct rs_view_options *view, struct rs_error *err)
+{
+    if (view->table.reverse && !view->table.sort)
+        return rs_refuse(err, "--reverse needs --sort NAME");
+    if (view->format == RS_AS_HTML && rs_view_names_rows(view))
+        rs_cli_say("the page has every table, and a click sorts one; --by, --sort and --top do not "
+                   "change it");
+    return true;
+}
+
+bool rs_view_names_rows(const struct rs_view_options *view)
+{
+    return view->has_by || view->table.sort || view->table.top > 0;
+}
+
+bool rs_view_open(const struct rs_view_options *view, FILE **out, struct rs_error *err)
+{
+    if (!rs_cli_open_output(view->output, out, err))
+        return false;
+    if (view->format == RS_AS_MARKDOWN)
+        rs_medium_choose_markdown(*out);
+    return true;
+}

@@ -1,0 +1,58 @@
+/* view_options.h - the options with which `report` and `compare` choose what to show, and how. */
+#ifndef RS_VIEW_OPTIONS_H
+#define RS_VIEW_OPTIONS_H
+#include "cli/cli.h"
+#include "report/selection.h"
+
+enum rs_output_format { RS_AS_TEXT, RS_AS_JSON, RS_AS_CSV, RS_AS_MARKDOWN, RS_AS_HTML };
+
+/* Zeroed, it is the default view. */
+struct rs_view_options {
+    enum rs_output_format format;
+    const char *output, *vendor_dir; /* or NULL */
+    struct rs_table_choice table;
+    bool has_by;
+};
+
+enum {
+    RS_OPTION_BY = 256,
+    RS_OPTION_SORT,
+    RS_OPTION_REVERSE,
+    RS_OPTION_TOP,
+    RS_OPTION_MOVED_VENDOR_DIR,
+    RS_AFTER_VIEW_OPTIONS,
+};
+
+#define RS_VIEW_LETTERS "f:o:m:"
+/* clang-format off */
+#define RS_VIEW_OPTIONS \
+    { "format", required_argument, NULL, 'f' }, \
+    { "output", required_argument, NULL, 'o' }, \
+    { "by", required_argument, NULL, RS_OPTION_BY }, \
+    { "metrics", required_argument, NULL, 'm' }, \
+    { "sort", required_argument, NULL, RS_OPTION_SORT }, \
+    { "reverse", no_argument, NULL, RS_OPTION_REVERSE }, \
+    { "top", required_argument, NULL, RS_OPTION_TOP }, \
+    { "vendor-dir", required_argument, NULL, RS_OPTION_MOVED_VENDOR_DIR }
+
+#define RS_VIEW_HELP \
+    "  -f, --format FORMAT     text (the default), markdown, html, json or csv\n" \
+    "  -o, --output FILE       write to FILE\n" \
+    "      --by WHAT           only a table, with a row per thread, core, rank, socket, node,\n" \
+    "                          job, run, region, node-region or rank-region (in csv: run)\n" \
+    "  -m, --metrics NAME,...  only these metrics, events or figures; * matches any text\n" \
+    "      --sort NAME         the largest first; a name or a number such as rank, rising\n" \
+    "      --reverse           sort the other way round\n" \
+    "      --top N             only the first N rows\n" \
+    "      --vendor-dir DIR    where Intel's perfmon files are, if they have moved since\n"
+/* clang-format on */
+
+/* False for an option that is none of these; for '?', `err` is already filled. */
+bool rs_view_option(struct rs_view_options *view, int option, const char *value,
+                    struct rs_error *err);
+bool rs_view_options_check(const struct rs_view_options *view, struct rs_error *err);
+/* Whether an option asks for rows: all of the table's do, but --metrics. */
+bool rs_view_names_rows(const struct rs_view_options *view);
+/* Opens the output for the chosen format. */
+bool rs_view_open(const struct rs_view_options *view, FILE **out, struct rs_error *err);
+#endif
