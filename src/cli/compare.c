@@ -105,7 +105,7 @@ static bool load(const struct rs_compare_options *options, struct rs_comparison 
            rs_refuse(err, "a limit needs two variants to compare");
 }
 
-/* With no --by, one job gets a row per rank, or per node if that is what has the columns. */
+/* With no --by, one job gets the first kind of row that has all the columns. */
 static bool choose_table(const struct rs_compare_options *options,
                          const struct rs_comparison *comparison, struct rs_selection *selection,
                          struct rs_error *err)
@@ -118,12 +118,18 @@ static bool choose_table(const struct rs_compare_options *options,
         choice.by = view->format == RS_AS_CSV ? RS_BY_RUN : RS_BY_JOB;
         return rs_selection_make(comparison, &choice, selection, err);
     }
-    choice.by = RS_BY_RANK;
-    if (comparison->sides->study->summary->rank_count > 0 &&
-        rs_selection_make(comparison, &choice, selection, err))
-        return true;
-    choice.by = RS_BY_NODE;
-    return rs_selection_make(comparison, &choice, selection, err);
+    static const enum rs_row_kind kinds[] = { RS_BY_RANK, RS_BY_NODE, RS_BY_REGION, RS_BY_RUN };
+    struct rs_study *study = comparison->sides->study;
+    for (size_t i = study->summary->rank_count > 0 ? 0 : 1; i < RS_COUNT(kinds); i++) {
+        struct rs_error unused;
+        choice.by = kinds[i];
+        if (choice.by == RS_BY_RUN)
+            rs_study_add_metrics(study);
+        if (rs_selection_make(comparison, &choice, selection,
+                              choice.by == RS_BY_NODE ? err : &unused))
+            return true;
+    }
+    return false;
 }
 
 /* The CSV of runs says which were used; the others have no place for it. */

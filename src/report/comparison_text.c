@@ -84,11 +84,11 @@ static void print_caveats(const struct rs_comparison *comparison, size_t most, F
 {
     struct rs_strings lines = rs_comparison_caveats(comparison);
     if (lines.count > 0)
-        fputs("\nTake care\n", out);
+        rs_print_heading(out, RS_WARNING_SECTION, "Take care");
     for (size_t i = 0; i < lines.count && i < most; i++)
         rs_print_wrapped(out, 4, "  %s", lines.items[i]);
     if (lines.count > most)
-        fprintf(out, "  and %zu more\n", lines.count - most);
+        rs_print_wrapped(out, 4, "  and %zu more", lines.count - most);
     rs_strings_free(&lines);
 }
 
@@ -123,9 +123,10 @@ static void print_estimates(const struct rs_comparison *comparison, size_t serie
 
 static void print_ranking(const struct rs_comparison *comparison, FILE *out)
 {
-    fprintf(out, "rankstat: %zu variant%s\n", comparison->count, rs_plural(comparison->count));
+    rs_print_heading(out, RS_TITLE, "rankstat: %zu variant%s", comparison->count,
+                     rs_plural(comparison->count));
     rs_print_sides(comparison, out);
-    fputc('\n', out);
+    rs_print_gap(out);
     for (size_t i = 0; i < RS_GOAL_COUNT; i++)
         print_best(comparison, rs_goals[i].cost, out);
 }
@@ -181,16 +182,31 @@ bool rs_series_has_ratios(size_t series)
     return series != RS_COST_START_TEMPERATURE && series != RS_COST_MAX_TEMPERATURE;
 }
 
-static void print_ratios(const struct rs_side *side, const struct rs_side *base, FILE *out)
+static void print_ratios(const struct rs_comparison *comparison, const struct rs_side *side,
+                         FILE *out)
 {
+    const struct rs_side *base = &comparison->sides[0];
     struct rs_table table = { .key_columns = 1 };
+    struct rs_strings lacking = { 0 }; /* of those that were asked for */
     for (size_t i = 0; i < base->study->series_count; i++) {
-        const struct rs_contrast contrast = rs_contrast_of(side, base, base->study->series[i].name);
+        const char *name = base->study->series[i].name;
+        const struct rs_contrast contrast = rs_contrast_of(side, base, name);
+        if (!rs_comparison_shows(comparison, name))
+            continue;
         if (!contrast.missing && rs_series_has_ratios(i))
             add_ratio(&table, &contrast);
+        else if (comparison->chosen.count > 0)
+            *RS_PUSH(lacking.items, lacking.count) = rs_format(
+                "%s: %s", name,
+                contrast.missing ? contrast.missing : "a ratio of temperatures means nothing");
     }
     char *title = rs_format("%s against the baseline, %s", side->name, base->name);
+    if (table.row_count == 0 && lacking.count > 0)
+        rs_print_heading(out, RS_SECTION, "%s", title);
     rs_table_print(&table, title, out);
+    for (size_t i = 0; i < lacking.count; i++)
+        rs_print_wrapped(out, 4, "  n/a %s", lacking.items[i]);
+    rs_strings_free(&lacking);
     free(title);
 }
 
@@ -214,7 +230,7 @@ void rs_comparison_text(const struct rs_comparison *comparison, FILE *out)
 {
     print_ranking(comparison, out);
     for (size_t i = 1; i < comparison->count; i++)
-        print_ratios(&comparison->sides[i], &comparison->sides[0], out);
+        print_ratios(comparison, &comparison->sides[i], out);
     rs_print_comparison_cautions(comparison, out);
     print_caveats(comparison, SIZE_MAX, out);
     print_estimates(comparison, SIZE_MAX, out);

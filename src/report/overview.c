@@ -5,13 +5,14 @@
 #include <string.h>
 
 #include "report/caveats.h"
+#include "report/findings_text.h"
 #include "report/report.h"
 #include "report/spread.h"
 #include "report/study_text.h"
 #include "report/topdown.h"
 #include "util/memory.h"
 
-enum { LABEL_WIDTH = 12, VALUE_WIDTH = 10, MOST_VALUES = 6, MOST_CAVEATS = 3 };
+enum { MOST_VALUES = 6, MOST_CAVEATS = 3 };
 
 /* Past this share of time in MPI and OpenMP, their polling loops colour the CPI. */
 static const double much_waiting = 0.2;
@@ -19,12 +20,7 @@ static const double much_waiting = 0.2;
 /* Takes over `explanation`. */
 static void headline(FILE *out, const char *label, struct rs_shown value, char *explanation)
 {
-    const struct rs_listener *listener = rs_medium_of(out).listener;
-    if (listener)
-        listener->take_figure(listener->context, label, value.text, explanation);
-    else
-        rs_print_wrapped(out, LABEL_WIDTH + VALUE_WIDTH + 5, "  %-*s %*s%s%s", LABEL_WIDTH, label,
-                         VALUE_WIDTH, value.text, *explanation ? "  " : "", explanation);
+    rs_print_figure(out, label, value.text, explanation);
     free(explanation);
 }
 
@@ -76,9 +72,9 @@ char *rs_describe_job(const struct rs_summary *summary)
 static void print_title(const struct rs_summary *summary, FILE *out)
 {
     char *shape = rs_describe_job(summary);
-    rs_print(out, "rankstat: %s, %s",
-             summary->rank_count ? summary->ranks[0].record->program : "imported counts", shape);
-    fputs("\n\n", out);
+    rs_print_heading(out, RS_TITLE, "rankstat: %s, %s",
+                     summary->rank_count ? summary->ranks[0].record->program : "imported counts",
+                     shape);
     free(shape);
 }
 
@@ -287,7 +283,6 @@ void rs_print_subjects(const struct rs_study *study, FILE *out)
 {
     const struct rs_summary *summary = study->summary;
     const struct workers workers = count_workers(summary);
-    print_title(summary, out);
     print_times(summary, out);
     print_mpi(summary, out);
     print_imbalance(summary, out);
@@ -297,13 +292,19 @@ void rs_print_subjects(const struct rs_study *study, FILE *out)
     print_placement(summary, &workers, out);
 }
 
-void rs_print_headlines(const struct rs_summary *summary, FILE *out)
+void rs_print_opening(const struct rs_study *study, bool is_brief, FILE *out)
 {
-    struct rs_study study;
-    rs_study_make(summary, &study);
-    rs_print_subjects(&study, out);
-    rs_print_study(&study, out);
-    rs_study_free(&study);
+    struct rs_findings findings = rs_findings_of(study->summary);
+    print_title(study->summary, out);
+    if (is_brief) {
+        rs_print_findings_briefly(&findings, out);
+        rs_print_gap(out);
+    } else {
+        rs_print_findings(&findings, out);
+        rs_print_heading(out, RS_SECTION, "Overview");
+    }
+    rs_print_subjects(study, out);
+    rs_findings_free(&findings);
 }
 
 /* What the user asked for by name, as far as the screen has room. */
@@ -340,7 +341,7 @@ void rs_report_overview(const struct rs_summary *summary, FILE *out)
 {
     struct rs_study study;
     rs_study_make(summary, &study);
-    rs_print_subjects(&study, out);
+    rs_print_opening(&study, true, out);
     print_requested(summary, out);
     rs_print_study_briefly(&study, out);
     rs_study_free(&study);

@@ -8,10 +8,10 @@
 /* What follows the program's name in the title: its ranks, threads and nodes. The caller frees it.
  */
 char *rs_describe_job(const struct rs_summary *summary);
-/* The title, and one line per subject. */
+/* One line per subject. */
 void rs_print_subjects(const struct rs_study *study, FILE *out);
-/* The title, one line per subject, and what the runs cost. */
-void rs_print_headlines(const struct rs_summary *summary, FILE *out);
+/* The title, the findings and the subjects. */
+void rs_print_opening(const struct rs_study *study, bool is_brief, FILE *out);
 /* The calls that start and end MPI, whose time is the launcher's doing and not the program's. */
 bool rs_is_mpi_setup(const char *call);
 #endif

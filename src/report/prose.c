@@ -119,6 +119,34 @@ void rs_print_remark(FILE *out, const char *format, ...)
     put_paragraph(&medium, text);
 }
 
+void rs_print_gap(FILE *out)
+{
+    if (!rs_medium_of(out).is_markdown)
+        fputc('\n', out);
+}
+
+void rs_print_figure(FILE *out, const char *label, const char *value, const char *explanation)
+{
+    enum { LABEL_WIDTH = 12, VALUE_WIDTH = 10, NARROWEST_EXPLANATION = 30 };
+    const struct rs_medium medium = rs_medium_of(out);
+    const int column = LABEL_WIDTH + VALUE_WIDTH + 5;
+    if (medium.listener) {
+        medium.listener->take_figure(medium.listener->context, label, value, explanation);
+    } else if (medium.is_markdown) {
+        rs_markdown_start_block(&medium, true);
+        fprintf(out, "- %s: **", label);
+        rs_print(out, "%s", value);
+        fputs(*explanation ? "** " : "**", out);
+        rs_print(out, "%s", explanation);
+        fputc('\n', out);
+    } else {
+        rs_print_wrapped(out,
+                         medium.width - column < NARROWEST_EXPLANATION ? HANGING_INDENT : column,
+                         "  %-*s %*s%s%s", LABEL_WIDTH, label, VALUE_WIDTH, value,
+                         *explanation ? "  " : "", explanation);
+    }
+}
+
 void rs_print_command(FILE *out, int indent, const char *command)
 {
     const struct rs_medium medium = rs_medium_of(out);

@@ -16,6 +16,10 @@ RS_PRINTF(3) void rs_print_wrapped(FILE *out, int indent, const char *format, ..
 RS_PRINTF(2) void rs_print_paragraph(FILE *out, const char *format, ...);
 /* A paragraph that is wrapped only for a known width, and so stays one line in a job's log. */
 RS_PRINTF(2) void rs_print_remark(FILE *out, const char *format, ...);
+/* An empty line, where the medium does not make its own. */
+void rs_print_gap(FILE *out);
+/* One of a list of headline figures, whose values line up. */
+void rs_print_figure(FILE *out, const char *label, const char *value, const char *explanation);
 /* For copying, so it is never broken. */
 void rs_print_command(FILE *out, int indent, const char *command);
 

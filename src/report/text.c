@@ -12,6 +12,7 @@
 #include "report/report.h"
 #include "report/selection.h"
 #include "report/spread.h"
+#include "report/study_text.h"
 #include "report/topdown.h"
 #include "util/memory.h"
 
@@ -159,7 +160,8 @@ void rs_report_text(const struct rs_summary *summary, bool all, FILE *out)
     const struct rs_comparison alone = { &(struct rs_side){ (char[]){ "" }, NULL, &study },
                                          .count = 1 };
     const struct page page = { summary, &alone, all ? SIZE_MAX : RS_TEXT_ROWS, out };
-    rs_print_headlines(summary, out);
+    rs_print_opening(&study, false, out);
+    rs_print_study(&study, out);
     rs_print_warnings(summary, page.most_rows, out);
     for (size_t i = 0; i < summary->node_count && (all || i < MOST_TREES); i++)
         rs_topdown_draw(summary, i, out);

@@ -1,0 +1,12 @@
+/* findings_text.h - what to fix, as text or Markdown. */
+#ifndef RS_FINDINGS_TEXT_H
+#define RS_FINDINGS_TEXT_H
+#include <stdio.h>
+
+#include "findings/findings.h"
+
+/* Each with its evidence and next step, then what could not be judged. */
+void rs_print_findings(const struct rs_findings *findings, FILE *out);
+/* The first few in a line each, and what to do about the costliest. Nothing if there is none. */
+void rs_print_findings_briefly(const struct rs_findings *findings, FILE *out);
+#endif
