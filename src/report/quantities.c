@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "report/study_text.h"
@@ -249,11 +250,12 @@ struct rs_shown rs_quantity_show(const struct rs_table_quantity *quantity,
     const struct rs_metric_value value = rs_quantity_value(quantity, entity);
     if (isnan(value.value))
         return rs_show_number(NAN);
-    return rs_mark(
-        source.kind == SERIES
-            ? rs_show_with_unit(value.value, entity->side->study->series[source.index].unit)
-            : quantity->show(value.value),
-        value);
+    if (source.kind != SERIES)
+        return rs_mark(quantity->show(value.value), value);
+    /* As in the other tables, a metric goes without its unit, which may be long. */
+    const char *unit = entity->side->study->series[source.index].unit;
+    const bool has_unit = source.index < RS_COST_COUNT || strcmp(unit, "share") == 0;
+    return rs_mark(rs_show_with_unit(value.value, has_unit ? unit : ""), value);
 }
 
 bool rs_quantity_is_outlier(const struct rs_table_quantity *quantity,

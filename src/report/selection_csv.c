@@ -10,7 +10,7 @@
 static bool is_number(const char *text)
 {
     char *end;
-    return isfinite(strtod(text, &end)) && !*end;
+    return isfinite(strtod(text, &end)) && !*end && !strpbrk(text, "xX");
 }
 
 /* Some spreadsheets trim a cell before they look at it. */

@@ -125,4 +125,4 @@ def test_a_job_too_large_for_its_tables_is_summed_whole_and_says_what_is_cut():
     write_results("zen3", [], [{f"n{node}": [thread(counts)] for node in range(40)}], smt=True)
     text, whole = (rankstat("report", "out", *more).stdout for more in ([], ["--all"]))
     assert "120,000" in text and text.count("and 8 more; --all shows them") == 4
-    assert "n39" not in text and whole.count("n39") == 3 and "--all" not in whole
+    assert "n39" not in text and whole.count("n39") == 4 and "--all" not in whole

@@ -75,10 +75,12 @@ def test_findings_open_the_text_and_markdown_reports():
 
 
 def test_findings_open_the_summary_of_a_run_unless_there_are_none():
+    assert "What to fix" not in rankstat("run", "-o", "out", "--", steps()).stderr
+    manifest = Path("out/manifest.json").read_text()
     write_uneven_job()
-    summary = rankstat("run", "--resume", "-o", "out", "--", "mpirun", "solve").stderr
+    Path("out/manifest.json").write_text(manifest)
+    summary = rankstat("run", "--resume", "-o", "out", "--", steps()).stderr
     assert report()["findings"][0]["title"] in summary.partition("Wall time")[0]
-    assert "What to fix" not in rankstat("run", "-o", "short", "--", steps()).stderr
 
 
 @pytest.mark.parametrize("columns", [40, 60, 80, 200])
