@@ -69,17 +69,20 @@ void rs_print_findings(const struct rs_findings *findings, FILE *out)
 
 void rs_print_findings_briefly(const struct rs_findings *findings, FILE *out)
 {
-    if (findings->count > 0)
+    if (findings->count > MOST_IN_BRIEF)
+        rs_print_heading(out, RS_SECTION, "%s (%d of %zu)", heading, MOST_IN_BRIEF,
+                         findings->count);
+    else if (findings->count > 0)
         rs_print_heading(out, RS_SECTION, "%s", heading);
     for (size_t i = 0; i < findings->count && i < MOST_IN_BRIEF; i++) {
         const struct rs_finding *finding = &findings->items[i];
-        char *stake = stake_of(finding);
-        rs_print_wrapped(out, INDENT, "  %zu. %s%s%s", i + 1, finding->title,
-                         *stake ? ". At stake: " : "", stake);
-        if (i == 0)
-            print_detail(out, "", finding->advice);
+        char *stake = isnan(finding->share)
+                          ? stake_of(finding)
+                          : rs_format("~%s of the time", rs_show_percent(finding->share).text);
+        rs_print_wrapped(out, INDENT, *stake ? "  %zu. %s (%s)" : "  %zu. %s%s", i + 1,
+                         finding->title, stake);
         free(stake);
     }
-    if (findings->count > MOST_IN_BRIEF)
-        rs_print_wrapped(out, 4, "  and %zu more", findings->count - MOST_IN_BRIEF);
+    if (findings->count == 1)
+        print_detail(out, "", findings->items->advice);
 }

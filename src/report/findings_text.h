@@ -7,6 +7,6 @@
 
 /* Each with its evidence and next step, then what could not be judged. */
 void rs_print_findings(const struct rs_findings *findings, FILE *out);
-/* The first few in a line each, and what to do about the costliest. Nothing if there is none. */
+/* The first few in a line each, or a lone one with its advice. Nothing if there is none. */
 void rs_print_findings_briefly(const struct rs_findings *findings, FILE *out);
 #endif

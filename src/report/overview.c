@@ -352,6 +352,7 @@ void rs_report_overview(const struct rs_summary *summary, FILE *out)
 
 void rs_report_pointer(const struct rs_summary *summary, FILE *out)
 {
-    rs_print(out, "Per node, rank and thread: rankstat report %s", summary->results->directory);
+    rs_print(out, "Advice, and tables per node, rank and thread: rankstat report %s",
+             summary->results->directory);
     fputc('\n', out);
 }

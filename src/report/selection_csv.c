@@ -1,24 +1,11 @@
 /* selection_csv.c - a chosen table as CSV. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "report/csv.h"
 #include "report/selection.h"
 #include "util/memory.h"
 #include "util/unicode.h"
-
-static bool is_number(const char *text)
-{
-    char *end;
-    return isfinite(strtod(text, &end)) && !*end && !strpbrk(text, "xX");
-}
-
-/* Some spreadsheets trim a cell before they look at it. */
-static bool looks_like_formula(const char *text)
-{
-    const char first = text[strspn(text, " \n")];
-    return first && strchr("=+-@\t\r", first) && !is_number(text);
-}
 
 struct writer {
     FILE *out;
@@ -26,40 +13,19 @@ struct writer {
     const char *separator; /* what goes before the next cell */
 };
 
-static void start_cell(struct writer *writer)
-{
-    fputs(writer->separator, writer->out);
-    writer->separator = ",";
-}
-
 static void end_row(struct writer *writer)
 {
     fputc('\n', writer->out);
     writer->separator = "";
 }
 
-/* Takes over `text`. A file gets it whole, since it is data; an apostrophe keeps it from being
- * taken for a formula. */
+/* Takes over `text`. A file gets its control characters too, since it is data. */
 static void put_text(struct writer *writer, char *text)
 {
     (writer->is_terminal ? rs_make_harmless : rs_make_valid)(text);
-    const char *quote = strpbrk(text, ",;\"\t\r\n") ? "\"" : "";
-    start_cell(writer);
-    fprintf(writer->out, "%s%s", quote, looks_like_formula(text) ? "'" : "");
-    for (const char *byte = text; *byte; byte++) {
-        if (*byte == '"')
-            fputc('"', writer->out);
-        fputc(*byte, writer->out);
-    }
-    fputs(quote, writer->out);
+    rs_csv_text(writer->out, writer->separator, text);
+    writer->separator = ",";
     free(text);
-}
-
-static void put_number(struct writer *writer, double value)
-{
-    start_cell(writer);
-    if (isfinite(value))
-        fprintf(writer->out, "%.15g", value);
 }
 
 /* Frees the list. */
@@ -113,7 +79,7 @@ static void put_quantities(struct writer *writer, const struct rs_selection *sel
     for (size_t i = 0; i < selection->column_count; i++) {
         const struct rs_table_quantity *quantity = selection->columns[i].quantity;
         const struct rs_metric_value cell = rs_quantity_value(quantity, entity);
-        put_number(writer, cell.value);
+        rs_csv_number(writer->out, cell.value);
         if (rs_quantity_is_outlier(quantity, entity))
             rs_strings_add(&outliers, quantity->name);
         if (cell.note && !isnan(cell.value))

@@ -36,7 +36,7 @@ def cpi_headline(mpi_s=0, idle_s=0, waiting_counts=None):
     Path("out/manifest.json").write_text(json.dumps(
         {"format": 1, "origin": "preload", "command": ["solver"], "events": [], "groups": [],
          "fingerprint": "0-0", "split": bool(waiting_counts)}))
-    text = " ".join(rankstat("report", "out").stdout.split("\n\n")[1].split())
+    text = " ".join(rankstat("report", "out").stdout.split("\nOverview\n")[1].split())
     return text[text.index("CPI"):text.index(" Page faults")]
 
 
