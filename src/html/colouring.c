@@ -5,8 +5,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "html/figures.h"
 #include "html/page.h"
-#include "report/format.h"
+#include "study/costs.h"
 #include "util/memory.h"
 
 enum { MOST_CHOICES = 20 };
@@ -15,52 +16,85 @@ enum { MOST_CHOICES = 20 };
 static const double least_span = 0.2;
 
 struct choice {
-    enum { BUSY, FIGURE, RANK_FIGURE, SOCKET_FIGURE, METRIC, SOCKET_METRIC, EVENT } source;
+    enum { BUSY, FIGURE, RANK_FIGURE, SOCKET_FIGURE, ENERGY, METRIC, SOCKET_METRIC, EVENT } source;
     size_t index;
     const char *name, *label, *meaning;
     struct rs_shown (*show)(double);
     double low, high;
-};
-
-static const struct choice standing[] = {
-    { BUSY, 0, "busy", "Busy", "The share of the node's time in which the job's threads ran there",
-      rs_show_percent, 0, 1 },
-    { RANK_FIGURE, RS_MPI_SHARE, NULL, "Time in MPI",
-      "The share of their time that the ranks there spent in MPI", rs_show_percent, 0, 1 },
-    { FIGURE, RS_CPU_TIME_S, NULL, "CPU time", "", rs_show_seconds, NAN, NAN },
-    { FIGURE, RS_FORCED_SWITCHES, NULL, "Forced switches",
-      "How often a thread lost its CPU to another", rs_show_count, NAN, NAN },
-    { FIGURE, RS_PAGE_FAULTS, NULL, "Page faults", "", rs_show_count, NAN, NAN },
-    { RANK_FIGURE, RS_PEAK_MEMORY_BYTES, NULL, "Peak memory", "Of the ranks there", rs_show_bytes,
-      NAN, NAN },
-    { SOCKET_FIGURE, RS_POWER_W, NULL, "Power (W)", "The mean of the whole socket or node",
-      rs_show_number, NAN, NAN },
+    bool is_on_request; /* it is offered only if --metrics names it */
 };
 
 static struct rs_metric_value value_of(const struct choice *choice, const struct rs_map_cell *cell)
 {
-    const bool is_socket_wide = choice->source == SOCKET_FIGURE || choice->source == SOCKET_METRIC;
-    const struct rs_scope *scope = choice->source == RANK_FIGURE ? cell->rank
-                                   : is_socket_wide              ? cell->socket
-                                                                 : cell->own;
-    if (choice->source == BUSY)
+    const struct rs_metric_value none = { NAN, NULL };
+    switch (choice->source) {
+    case BUSY:
         return cell->busy;
-    if (!scope)
-        return (struct rs_metric_value){ NAN, NULL };
-    if (choice->source < METRIC)
-        return scope->figures[choice->index];
-    return (choice->source == EVENT ? scope->counts : scope->metrics)[choice->index];
+    case FIGURE:
+        return cell->own ? cell->own->figures[choice->index] : none;
+    case RANK_FIGURE:
+        return cell->rank ? cell->rank->figures[choice->index] : none;
+    case SOCKET_FIGURE:
+        return cell->socket ? cell->socket->figures[choice->index] : none;
+    case ENERGY:
+        return cell->socket && cell->socket->energy ? cell->socket->energy[choice->index] : none;
+    case METRIC:
+        return cell->own ? cell->own->metrics[choice->index] : none;
+    case SOCKET_METRIC:
+        return cell->socket ? cell->socket->metrics[choice->index] : none;
+    case EVENT:
+        return cell->own ? cell->own->counts[choice->index] : none;
+    }
+    return none;
+}
+
+static struct choice figure_choice(enum rs_figure figure)
+{
+    static const bool is_usual[RS_FIGURE_COUNT] = {
+        [RS_CPU_TIME_S] = true,  [RS_MPI_SHARE] = true,       [RS_PEAK_MEMORY_BYTES] = true,
+        [RS_PAGE_FAULTS] = true, [RS_FORCED_SWITCHES] = true, [RS_POWER_W] = true,
+    };
+    const struct rs_figure_look *look = &rs_figure_looks[figure];
+    const bool is_share = look->show == rs_show_percent;
+    struct choice choice = {
+        RANK_FIGURE,          figure,     rs_figure_names[figure], look->label,
+        "Of the ranks there", look->show, is_share ? 0 : NAN,      is_share ? 1 : NAN,
+        !is_usual[figure]
+    };
+    if (figure == RS_POWER_W) {
+        choice.source = SOCKET_FIGURE;
+        choice.meaning = "The mean of the whole socket or node";
+    } else if (figure == RS_CPU_TIME_S || figure >= RS_PAGE_FAULTS) {
+        choice.source = FIGURE;
+        choice.meaning =
+            figure == RS_FORCED_SWITCHES ? "How often a thread lost its CPU to another" : "";
+    }
+    return choice;
 }
 
 /* The caller frees them. */
 static struct choice *all_choices(const struct rs_summary *summary, size_t *count)
 {
     struct choice *choices = NULL;
-    for (size_t i = 0; i < RS_COUNT(standing); i++) {
-        struct choice *choice = RS_PUSH(choices, *count);
-        *choice = standing[i];
-        if (!choice->name)
-            choice->name = rs_figure_names[choice->index];
+    *RS_PUSH(choices, *count) =
+        (struct choice){ BUSY,
+                         0,
+                         "busy",
+                         "busy",
+                         "The share of the time in which the job's threads ran there",
+                         rs_show_percent,
+                         0,
+                         1,
+                         false };
+    for (int figure = 0; figure < RS_FIGURE_COUNT; figure++)
+        *RS_PUSH(choices, *count) = figure_choice(figure);
+    for (size_t i = 0; i < RS_ENERGY_VALUES; i++) {
+        const struct rs_cost_info *info =
+            &rs_cost_infos[i == RS_ENERGY_TOTAL ? RS_COST_ENERGY : RS_COST_DOMAINS + i];
+        *RS_PUSH(choices, *count) = (struct choice){
+            ENERGY,         i,   info->name, info->label, "Joules of the whole socket or node",
+            rs_show_number, NAN, NAN,        true
+        };
     }
     for (size_t i = 0; i < summary->metric_count; i++) {
         const struct rs_metric_info *info = &summary->metrics[i];
@@ -72,12 +106,13 @@ static struct choice *all_choices(const struct rs_summary *summary, size_t *coun
                              info->meaning,
                              info->is_share ? rs_show_percent : rs_show_number,
                              NAN,
-                             NAN };
+                             NAN,
+                             false };
     }
     for (size_t i = 0; i < summary->events.count; i++) {
         const char *name = summary->events.items[i];
         *RS_PUSH(choices, *count) =
-            (struct choice){ EVENT, i, name, name, "", rs_show_count, NAN, NAN };
+            (struct choice){ EVENT, i, name, name, "", rs_show_count, NAN, NAN, false };
     }
     return choices;
 }
@@ -161,8 +196,11 @@ bool rs_colour_cells(json_t *map, const struct rs_map_cell *cells, size_t count,
         for (size_t i = 0; i < choice_count; i++)
             if (strcasecmp(choices[i].name, wanted->items[w]) == 0)
                 offer(&chosen, choices[i], cells, count);
+    if (wanted->count > 0 && chosen.count == 0)
+        rs_put_text(map, "lacking", wanted->items[0]);
     for (size_t i = 0; i < choice_count; i++)
-        offer(&chosen, choices[i], cells, count);
+        if (!choices[i].is_on_request)
+            offer(&chosen, choices[i], cells, count);
     free(choices);
     for (size_t i = 0; chosen.count > 0 && i < count; i++)
         colour_cell(&cells[i], &chosen);

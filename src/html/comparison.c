@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "findings/findings.h"
+#include "html/figures.h"
 #include "html/html.h"
 #include "html/intervals.h"
 #include "html/sweep.h"
@@ -130,6 +131,31 @@ static void add_findings(struct rs_page *page, const struct rs_comparison *compa
                   "For the evidence and the advice: rankstat report DIRECTORY --format html");
 }
 
+static struct rs_shown show_mean(const struct rs_samples *series, const struct rs_figure_look *look)
+{
+    const struct rs_metric_value mean = { series->statistics.mean, series->estimated };
+    return look ? rs_mark(look->show(mean.value), mean) : rs_show_amount(series, mean.value);
+}
+
+/* The caller frees it. */
+static char *describe(const struct rs_contrast *contrast, const struct rs_figure_look *look)
+{
+    const struct rs_ratio *ratio = &contrast->ratio;
+    const bool is_multiple =
+        ratio->verdict == RS_HIGHER && isfinite(ratio->value) && ratio->value > highest_ratio;
+    return rs_format("%s%s: %s to %s",
+                     (is_multiple ? rs_show_number(ratio->value) : rs_show_verdict(ratio)).text,
+                     is_multiple ? " times as high" : "", show_mean(contrast->base, look).text,
+                     show_mean(contrast->series, look).text);
+}
+
+/* TSC ticks repeat the wall time. */
+static bool is_telling(const struct rs_contrast *contrast, size_t series)
+{
+    return !contrast->missing && rs_series_has_ratios(series) && series != RS_COST_TSC &&
+           (contrast->base->statistics.mean != 0 || contrast->series->statistics.mean != 0);
+}
+
 static void add_ratios(struct rs_page *page, const struct rs_comparison *comparison, size_t index)
 {
     const struct rs_side *side = &comparison->sides[index], *base = &comparison->sides[0];
@@ -143,14 +169,13 @@ static void add_ratios(struct rs_page *page, const struct rs_comparison *compari
         const struct rs_samples *series = &base->study->series[i];
         const struct rs_contrast contrast = rs_contrast_of(side, base, series->name);
         const struct rs_ratio *ratio = &contrast.ratio;
-        if (contrast.missing || !rs_series_has_ratios(i))
+        const struct rs_figure_look *look =
+            i < RS_COST_COUNT ? NULL : rs_figure_look_of(series->name);
+        if (!is_telling(&contrast, i))
             continue;
         *RS_PUSH(ratios.rows, ratios.count) = (struct rs_interval){
-            .label = series->label,
-            .text =
-                rs_format("%s: %s to %s", rs_show_verdict(ratio).text,
-                          rs_show_amount(series, series->statistics.mean).text,
-                          rs_show_amount(contrast.series, contrast.series->statistics.mean).text),
+            .label = look ? look->label : series->label,
+            .text = describe(&contrast, look),
             ratio->value,
             ratio->low,
             ratio->high,
@@ -166,7 +191,8 @@ static void add_contrasts(struct rs_page *page, const struct rs_comparison *comp
     if (comparison->count < 2)
         return;
     rs_page_paragraph(page, "The ratio of each mean to the baseline's, with its 95%% interval. A "
-                            "difference is more than noise if the interval excludes 1.");
+                            "difference is more than noise if the interval excludes 1. A pointed "
+                            "bar goes on past the axis.");
     FILE *text = rs_page_open_text(page);
     rs_print_comparison_cautions(comparison, text);
     rs_page_close_text(text);
@@ -207,16 +233,32 @@ static void add_costs(struct rs_page *page, const struct rs_comparison *comparis
     rs_page_close_text(text);
 }
 
+/* Names the program if every side ran the same one. The caller frees it. */
+static char *title_of(const struct rs_comparison *comparison)
+{
+    const char *program = NULL;
+    for (size_t i = 0; i < comparison->count; i++) {
+        const struct rs_summary *summary = comparison->sides[i].study->summary;
+        const char *own = summary->rank_count > 0 ? summary->ranks[0].record->program : NULL;
+        if (!own || (program && strcmp(program, own) != 0))
+            return rs_strdup("Comparison");
+        program = own;
+    }
+    return rs_format("%s, compared", program);
+}
+
 bool rs_comparison_html(const struct rs_comparison *comparison, FILE *out, struct rs_error *err)
 {
     (void)err;
     const struct rs_summary *base = comparison->sides[0].study->summary;
-    char *title = rs_format("%zu variant%s", comparison->count, rs_plural(comparison->count));
+    char *title = title_of(comparison);
+    char *count = rs_format("%zu variant%s", comparison->count, rs_plural(comparison->count));
     char *command = rs_strings_join(&base->results->manifest.command, " ");
-    struct rs_page page = rs_page_start("Comparison", title, NULL);
+    struct rs_page page = rs_page_start(title, count, NULL);
     rs_page_fact(&page, "Baseline", comparison->sides[0].name);
     rs_page_fact(&page, "Its command", command);
     free(command);
+    free(count);
     free(title);
     rs_page_section(&page, "summary", "Summary");
     add_summary(&page, comparison);

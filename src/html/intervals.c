@@ -22,8 +22,10 @@ static void add_row(json_t *rows, const struct rs_interval *row, const struct rs
     rs_put_text(view, "label", row->label);
     rs_put_text(view, "text", row->text);
     rs_put_flag(view, "stands_out", row->stands_out);
+    rs_put_flag(view, "is_cut", row->value > scale->high);
     put_span(view, "bar", scale, origin, row->value);
-    put_span(view, "whisker", scale, row->low, row->high);
+    if (row->low < scale->high)
+        put_span(view, "whisker", scale, row->low, row->high);
     for (size_t i = 0; row->sample_count <= MOST_SAMPLES && i < row->sample_count; i++)
         if (!isnan(row->samples[i]))
             json_array_append_new(

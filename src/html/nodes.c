@@ -258,6 +258,7 @@ void rs_page_nodes(struct rs_page *page, const struct rs_summary *summary,
         rs_put_text(map.view, "note",
                     "Each frame is a core, with a cell per hardware thread. A cell names the rank "
                     "and thread that ran there most, and +N counts the others that shared it. "
-                    "Threads that moved between cores have no counts on any.");
+                    "A thread that moved has no counts on any core, and its time is shared out "
+                    "from samples, with a ~.");
     add_map(page, &map, summary, metrics);
 }

@@ -74,6 +74,11 @@ static void add_summary(struct rs_page *page, const struct rs_study *study)
                             .longest = rs_time_split_total(&split),
                             .show = rs_show_seconds,
                             .size = "large" };
+    /* Threads that compute while another is in MPI, or ranks with teams of different sizes. */
+    if (fabs(split.seconds[RS_USE_MPI] / bars.longest - summary->job.figures[RS_MPI_SHARE].value) >
+        0.01)
+        bars.note = "MPI's share differs from the one above, since here every thread counts, and "
+                    "there only the one of each rank that was most in MPI.";
     rs_bars_add(page, &bars, NULL, split.seconds, NULL);
 }
 

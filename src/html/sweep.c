@@ -73,18 +73,20 @@ static int by_x(const void *left, const void *right)
 }
 
 /* False if a curve has two sides at one place, as when two sweeps are compared. */
-static bool fill_curve(const struct sweep *sweep, size_t curve, enum rs_cost cost,
+static bool fill_curve(const struct sweep *sweep, size_t curve, const char *name,
                        struct rs_chart_point *points, struct rs_chart_series *series)
 {
     *series = (struct rs_chart_series){ sweep->curves.items[curve], RS_DRAW_LINE, points, 0 };
     for (size_t i = 0; i < sweep->comparison->count; i++) {
         const struct rs_side *side = &sweep->comparison->sides[i];
-        const struct rs_statistics *of = &side->study->series[cost].statistics;
-        if (sweep->curve_of[i] == curve)
-            points[series->count++] =
-                (struct rs_chart_point){ value_of(side, sweep->variable, sweep->axis.label),
-                                         rs_side_has_whole_runs(side) ? of->mean : NAN,
-                                         of->mean - of->margin, of->mean + of->margin };
+        const struct rs_samples *samples = rs_study_series(side->study, name);
+        if (!samples || sweep->curve_of[i] != curve)
+            continue;
+        const struct rs_statistics *of = &samples->statistics;
+        points[series->count++] =
+            (struct rs_chart_point){ value_of(side, sweep->variable, sweep->axis.label),
+                                     rs_side_has_whole_runs(side) ? of->mean : NAN,
+                                     of->mean - of->margin, of->mean + of->margin };
     }
     rs_sort(points, series->count, sizeof *points, by_x);
     for (size_t i = 1; i < series->count; i++)
@@ -93,7 +95,7 @@ static bool fill_curve(const struct sweep *sweep, size_t curve, enum rs_cost cos
     return true;
 }
 
-static void add_chart(struct rs_page *page, const struct sweep *sweep, enum rs_cost cost,
+static void add_chart(struct rs_page *page, const struct sweep *sweep, const char *name,
                       const char *title, const char *unit)
 {
     const size_t sides = sweep->comparison->count;
@@ -101,14 +103,15 @@ static void add_chart(struct rs_page *page, const struct sweep *sweep, enum rs_c
     struct rs_chart_series series[RS_CHART_COLOURS];
     bool is_function = true;
     for (size_t i = 0; i < sweep->curves.count; i++)
-        is_function = fill_curve(sweep, i, cost, &points[i * sides], &series[i]) && is_function;
+        is_function = fill_curve(sweep, i, name, &points[i * sides], &series[i]) && is_function;
     if (is_function)
-        rs_page_chart(page, &(struct rs_chart){ .title = title,
-                                                .x = sweep->axis,
-                                                .y = { .label = unit },
-                                                .series = series,
-                                                .series_count = sweep->curves.count,
-                                                .is_small = true });
+        rs_page_chart(page,
+                      &(struct rs_chart){ .title = title,
+                                          .x = sweep->axis,
+                                          .y = { unit, .is_share = strcmp(unit, "share") == 0 },
+                                          .series = series,
+                                          .series_count = sweep->curves.count,
+                                          .is_small = true });
     free(points);
 }
 
@@ -124,10 +127,15 @@ void rs_page_sweep(struct rs_page *page, const struct rs_comparison *comparison)
     for (size_t i = 0; i < comparison->count; i++)
         sweep.curve_of[i] = curve_of(&sweep, &comparison->sides[i]);
     if (sweep.curves.count <= RS_CHART_COLOURS) {
-        add_chart(page, &sweep, RS_COST_TIME, "Wall time", "seconds");
-        add_chart(page, &sweep, RS_COST_ENERGY, "Energy", "joules");
-        add_chart(page, &sweep, RS_COST_POWER, "Mean power", "watts");
-        add_chart(page, &sweep, RS_COST_EDP, "Energy times time (EDP)", "joule seconds");
+        add_chart(page, &sweep, rs_cost_infos[RS_COST_TIME].name, "Wall time", "seconds");
+        add_chart(page, &sweep, rs_cost_infos[RS_COST_ENERGY].name, "Energy", "joules");
+        add_chart(page, &sweep, rs_cost_infos[RS_COST_POWER].name, "Mean power", "watts");
+        add_chart(page, &sweep, rs_cost_infos[RS_COST_EDP].name, "Energy times time (EDP)",
+                  "joule seconds");
+        add_chart(page, &sweep, rs_figure_names[RS_CPU_TIME_S], "CPU time of all threads",
+                  "seconds");
+        add_chart(page, &sweep, rs_figure_names[RS_PARALLEL_EFFICIENCY], "Parallel efficiency",
+                  "share");
     }
     free(sweep.curve_of);
     rs_strings_free(&sweep.curves);

@@ -42,12 +42,12 @@ def test_choosing_a_metric_recolours_the_cores(browser):
     write(node(working(10), working(95), cores=3))
     page()
     visit(browser)
-    click(browser, "//option[.='Time in MPI']")
+    click(browser, "//option[.='share in MPI']")
     assert each(browser, ".core > span", "[e.className, e.lastChild.textContent, e.title]") == [
         ["q6", "90.0%", "CPU 0 of core 0: rank 0, thread 0\n90.0%"],
         ["q0", "5.0%", "CPU 1 of core 1: rank 1, thread 0\n5.0%"],
         ["qx", "n/a", "CPU 2 of core 2\nn/a"]]
-    assert each(browser, ".choice:not([hidden]) strong") == ["Time in MPI"]
+    assert each(browser, ".choice:not([hidden]) strong") == ["share in MPI"]
 
 
 def test_without_scripts_all_is_drawn_and_no_dead_control_shows(browser):

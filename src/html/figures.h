@@ -1,0 +1,16 @@
+/* figures.h - what the page calls the figures that need no counter, and how it shows them. */
+#ifndef RS_HTML_FIGURES_H
+#define RS_HTML_FIGURES_H
+#include "reduce/scopes.h"
+#include "report/format.h"
+
+struct rs_figure_look {
+    const char *label;
+    struct rs_shown (*show)(double);
+};
+
+extern const struct rs_figure_look rs_figure_looks[RS_FIGURE_COUNT];
+
+/* NULL if no figure has that name. */
+const struct rs_figure_look *rs_figure_look_of(const char *name);
+#endif
