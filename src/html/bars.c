@@ -1,7 +1,7 @@
 #include "html/bars.h"
 
-/* The share of a row that has room for a percentage. */
-static const double least_labelled = 0.09;
+/* The share of a row that has room for a percentage, on a phone too. */
+static const double least_labelled = 0.07;
 
 static void start(struct rs_page *page, struct rs_bars *bars)
 {

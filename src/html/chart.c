@@ -156,10 +156,11 @@ static bool make_frame(const struct rs_chart *chart, struct frame *frame)
             if (!isfinite(point->y))
                 continue;
             has_value = true;
-            /* An interval that reaches below 0 around a positive value is cut there. */
+            /* An interval is cut at 0 around a positive value, and at 1 around a share. */
             const double low = has_range(point) ? fmin(point->low, point->y) : point->y;
             bottom = fmin(bottom, point->y < 0 ? low : fmax(low, 0));
-            top = fmax(top, has_range(point) ? fmax(point->high, point->y) : point->y);
+            const double high = has_range(point) ? point->high : point->y;
+            top = fmax(top, fmax(point->y, chart->y.is_share ? fmin(high, 1) : high));
         }
     }
     frame->x = rs_scale_between(chart->x, left, right);

@@ -9,8 +9,9 @@
 
 struct rs_page {
     json_t *view;
-    json_t *section;   /* the one being filled */
-    bool folds_tables; /* in that section, short ones too: they repeat a drawing */
+    json_t *section;    /* the one being filled */
+    bool folds_tables;  /* in that section, short ones too: they repeat a drawing */
+    size_t table_bytes; /* of all its tables so far, roughly */
 };
 
 /* `subtitle` and `command` may be NULL. */

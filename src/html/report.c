@@ -113,10 +113,11 @@ static void add_evidence(struct rs_page *page, const struct rs_study *study,
     page->folds_tables = true;
     rs_print_mpi_tables(summary, SIZE_MAX, text);
     rs_page_section(page, "regions", "Regions");
-    rs_page_regions(page, summary);
+    rs_page_regions(page, &summary->job, RS_PART_NAMED);
+    rs_print_regions(summary, RS_PART_NAMED, SIZE_MAX, text);
+    rs_page_regions(page, &summary->job, RS_PART_OPENMP);
     page->folds_tables = true;
     rs_print_regions(summary, RS_PART_OPENMP, SIZE_MAX, text);
-    rs_print_regions(summary, RS_PART_NAMED, SIZE_MAX, text);
     rs_page_section(page, "timeline", "Timeline");
     rs_page_timeline(page, summary);
     rs_page_section(page, "runs", "Runs");

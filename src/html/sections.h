@@ -12,7 +12,7 @@ void rs_page_nodes(struct rs_page *page, const struct rs_summary *summary,
 void rs_page_topdown(struct rs_page *page, const struct rs_summary *summary);
 void rs_page_mpi(struct rs_page *page, const struct rs_summary *summary);
 void rs_page_matrix(struct rs_page *page, const struct rs_summary *summary);
-void rs_page_regions(struct rs_page *page, const struct rs_summary *summary);
+void rs_page_regions(struct rs_page *page, const struct rs_scope *job, enum rs_part_kind kind);
 void rs_page_timeline(struct rs_page *page, const struct rs_summary *summary);
 void rs_page_runs(struct rs_page *page, const struct rs_study *study);
 #endif

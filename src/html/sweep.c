@@ -106,12 +106,16 @@ static void add_chart(struct rs_page *page, const struct sweep *sweep, const cha
         is_function = fill_curve(sweep, i, name, &points[i * sides], &series[i]) && is_function;
     if (is_function)
         rs_page_chart(page,
-                      &(struct rs_chart){ .title = title,
-                                          .x = sweep->axis,
-                                          .y = { unit, .is_share = strcmp(unit, "share") == 0 },
-                                          .series = series,
-                                          .series_count = sweep->curves.count,
-                                          .is_small = true });
+                      &(struct rs_chart){
+                          .title = title,
+                          .note = strcmp(name, rs_cost_infos[RS_COST_TIME].name) == 0
+                                      ? "Means, with their 95% intervals where runs were repeated."
+                                      : NULL,
+                          .x = sweep->axis,
+                          .y = { unit, .is_share = strcmp(unit, "share") == 0 },
+                          .series = series,
+                          .series_count = sweep->curves.count,
+                          .is_small = true });
     free(points);
 }
 

@@ -1,4 +1,5 @@
 /* table.c - a page's sortable tables, which are those that the text report would draw. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,20 +11,24 @@
 enum {
     MOST_UNFOLDED_ROWS = 16,
     MOST_BYTES = 250000, /* of one table, past which rows are left out */
-    MARKUP_PER_CELL = 10,
+    MOST_BYTES_IN_ALL = 2000000,
+    MARKUP_PER_CELL = 12,
 };
 
-/* Row after row, as many as fit. */
-static struct rs_strings cells_of(const struct rs_grid *grid)
+/* Row after row, as many as fit. A table leaves most of the page's room to those after it. */
+static struct rs_strings cells_of(struct rs_page *page, const struct rs_grid *grid)
 {
+    const double room = fmin(MOST_BYTES, (MOST_BYTES_IN_ALL - (double)page->table_bytes) / 4);
     struct rs_strings cells = { 0 };
-    for (size_t row = 0, bytes = 0; row < grid->row_count && bytes < MOST_BYTES; row++) {
+    size_t bytes = 0;
+    for (size_t row = 0; row < grid->row_count && (row == 0 || (double)bytes < room); row++) {
         for (size_t column = 0; column < grid->column_count; column++) {
             char *cell = grid->cell(grid->source, row, column);
             bytes += strlen(cell) + MARKUP_PER_CELL;
             *RS_PUSH(cells.items, cells.count) = cell;
         }
     }
+    page->table_bytes += bytes;
     return cells;
 }
 
@@ -71,7 +76,7 @@ static void add_table(struct rs_page *page, const struct rs_grid *grid,
 
 static bool take_grid(void *page, const struct rs_grid *grid, const char *title)
 {
-    struct rs_strings cells = cells_of(grid);
+    struct rs_strings cells = cells_of(page, grid);
     bool has_values = false;
     for (size_t c = grid->key_columns; c < grid->column_count; c++)
         has_values = has_values || is_shown(grid, &cells, c);

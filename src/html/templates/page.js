@@ -21,7 +21,7 @@ function sortBy(heading) {
   const rises = was ? was === "descending" : isText;
   const sign = rises ? 1 : -1;
   const rows = [...body.rows].map((row) => {
-    const text = row.cells[heading.cellIndex].textContent;
+    const text = row.cells[heading.cellIndex].textContent.trim();
     return { row, text, amount: amountOf(text) };
   });
   // What has no value comes last either way.
