@@ -7,6 +7,7 @@ from pytest import approx
 
 from findings_support import call, energy, node, rank, team, thread, working
 from importing import SKYLAKE, row, start
+from marking import measure_marks, regions
 from page_jobs import sender, timeline, write, write_everything, write_sweep
 from page_support import page
 from support import mpirun, rankstat, report, steps
@@ -47,7 +48,7 @@ def test_every_section_is_there_and_linked():
     found = page()
     sections = [each["id"] for each in found.all("section")]
     assert sections == ["summary", "findings", "ranks", "nodes", "mpi", "regions", "timeline",
-                        "runs", "tables", "caveats"]
+                        "runs", "caveats"]
     assert [each["href"] for each in found.all("a")] == [f"#{name}" for name in sections]
     assert not [each for each in found.descendants() if "src" in each.attributes]
     assert not re.search(r"url\(|@import|https?:", Path("page.html").read_text())
@@ -75,6 +76,17 @@ def test_a_ranks_time_is_split_into_work_mpi_and_openmp_losses():
     assert widths(found.one("#regions .row")) == {"Threads busy": 90, "Waiting": 10}
 
 
+def test_a_named_regions_bar_tells_its_own_time_from_that_of_those_within():
+    named = regions(measure_marks(*"+outer sleep=20 +inner sleep=40 -inner -outer".split())["job"])
+    within = 100 * named["inner"]["time_s"] / named["outer"]["time_s"]
+    found = page().one("#regions")
+    assert found.texts(".label") == ["outer", "inner, in outer"]
+    assert [widths(bar) for bar in found.all(".row")] == [
+        approx({"Its own time": 100 - within, "In regions within it": within}, abs=0.02),
+        approx({"Its own time": within}, abs=0.02)]
+    assert [row.all("td")[0].text for row in found.all("tbody")[0].all("tr")] == ["outer", "  inner"]
+
+
 def test_a_node_is_drawn_as_sockets_cores_and_hardware_threads():
     write(node(working(100, thread(0, cpu=100)), working(50, thread(4, cpu=50)),
                working(30, thread(3, cpu=30), thread(3, cpu=20)), sockets=2, cores=2, smt=2))
@@ -99,11 +111,16 @@ def test_metrics_chooses_the_colouring():
     assert found.texts("option")[0] == "cpi"
 
 
-def test_an_unknown_metric_is_refused_and_overwrites_nothing():
+@pytest.mark.parametrize("name, values", [
+    ("mpi_time_s", ["10.0 s", "70.0 s", "n/a"]), ("energy_j", ["500"] * 3)])
+def test_what_a_rank_or_a_socket_has_colours_each_of_its_cells(name, values):
+    write(node(working(90), working(30), cores=3, energy=energy(500)))
+    assert [text.lstrip("~") for text in page("report", "out", "-m", name).texts(".core b")] == values
+
+
+def test_a_colouring_that_no_cell_has_is_pointed_out():
     write(node(working(100)))
-    Path("page.html").write_text("kept")
-    done = rankstat("report", "out", "-f", "html", "-m", "cpj", "-o", "page.html", status=2)
-    assert "cpj" in done.stderr and Path("page.html").read_text() == "kept"
+    assert "No cell here has a value of energy_j" in page("report", "out", "-m", "energy_j").text
 
 
 def test_the_topdown_tree_has_the_shares_and_marks_the_bottleneck():
@@ -169,6 +186,16 @@ def test_a_sweep_names_the_best_and_draws_curves_and_ratios():
     assert ratios.all(".stands-out .label")[0].text == "wall time"
 
 
+def test_ratios_have_words_and_units_and_a_bar_that_is_cut_off_shows_it():
+    write_sweep({1: [(10, 100), (10, 100)], 2: [(50, 200), (50, 200)]})
+    ratios = page("report", "sweep").titled("NP=2 against NP=1")
+    said = dict(zip(ratios.texts(".label"), ratios.texts(".text")))
+    assert said["CPU time"] == "5.00 times as high: 10.0 s to 50.0 s"
+    assert said["share in MPI"] == "80.0% lower: 10.0% to 2.0%"
+    cut = ratios.texts(".is-cut .label")
+    assert "CPU time" in cut and "energy" in said and "energy" not in cut
+
+
 def test_compare_has_a_page_and_still_gates():
     write_sweep({"-O2": [(10, 100)], "-O3": [(20, 100)]})
     found = page("compare", "sweep/v0", "sweep/v1")
@@ -188,7 +215,7 @@ def test_users_text_stays_text():
     found = page()
     assert tags(found) == tags(plain) and len(found.all("script")) == 1
     for place in ("title", "h1", ".command", ".facts", "#ranks", "#nodes", "select", "#regions",
-                  "#timeline", "#tables"):
+                  "#timeline"):
         assert HOSTILE in found.all(place)[0].text, place
     write_sweep({HOSTILE: [(10, 100)], "b": [(20, 100)]})
     found = page("report", "sweep")
