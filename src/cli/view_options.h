@@ -39,7 +39,7 @@ enum {
     "  -f, --format FORMAT     text (the default), markdown, html, json or csv\n" \
     "  -o, --output FILE       write to FILE\n" \
     "      --by WHAT           only a table, with a row per thread, core, rank, socket, node,\n" \
-    "                          job, run, region, node-region or rank-region (in csv: run)\n" \
+    "                          job, run, region, node-region, rank-region or thread-region\n" \
     "  -m, --metrics NAME,...  only these metrics, events or figures; * matches any text\n" \
     "      --sort NAME         the largest first; a name or a number such as rank, rising\n" \
     "      --reverse           sort the other way round\n" \

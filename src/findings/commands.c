@@ -27,8 +27,7 @@ char *rs_command_to_view(const struct rs_summary *summary, const char *by)
     char *command = rs_format("rankstat report");
     char *path = rs_format("%s%s", *directory == '-' ? "./" : "", directory);
     add_word(&command, path);
-    (void)by;
-    rs_extend(&command, " --all");
+    rs_extend(&command, " --by %s", by);
     free(path);
     return command;
 }

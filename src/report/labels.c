@@ -48,6 +48,10 @@ const struct rs_labels *rs_labels_of(enum rs_row_kind kind)
         [RS_BY_RANK_REGION] = { 4,
                                 { RS_LABEL_VARIANT, RS_LABEL_STEP, RS_LABEL_RANK, RS_LABEL_REGION,
                                   RS_LABEL_KIND, RS_LABEL_NODE } },
+        [RS_BY_THREAD_REGION] = { 5,
+                                  { RS_LABEL_VARIANT, RS_LABEL_STEP, RS_LABEL_RANK, RS_LABEL_REGION,
+                                    RS_LABEL_THREAD, RS_LABEL_KIND, RS_LABEL_NODE,
+                                    RS_LABEL_CPUS } },
     };
     return &labels[kind];
 }
@@ -100,7 +104,7 @@ char *rs_label_text(enum rs_label label, const struct rs_entity *entity)
     case RS_LABEL_RANK:
         return integer(entity->rank->rank);
     case RS_LABEL_THREAD:
-        return rs_format("%zu", entity->row.item);
+        return integer(thread - entity->rank->threads);
     case RS_LABEL_ROLE:
         return rs_strdup(rs_role_names[thread->record->role]);
     case RS_LABEL_PROGRAM:

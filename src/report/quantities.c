@@ -5,12 +5,13 @@
 #include <string.h>
 #include <strings.h>
 
+#include "reduce/named_part.h"
 #include "report/study_text.h"
 #include "report/topdown.h"
 #include "util/memory.h"
 
 struct rs_value_source {
-    enum { NOWHERE, REGION_TIMES, FIGURE, ENERGY, METRIC, EVENT, SERIES } kind;
+    enum { NOWHERE, REGION_TIMES, SELF_TIME, FIGURE, ENERGY, METRIC, EVENT, SERIES } kind;
     size_t index;
 };
 
@@ -22,6 +23,7 @@ enum {
     SOCKETS = 1 << RS_BY_SOCKET,
     NODES = 1 << RS_BY_NODE | 1 << RS_BY_JOB,
     METERED = SOCKETS | NODES,
+    METERED_REGIONS = 1 << RS_BY_REGION | 1 << RS_BY_NODE_REGION | 1 << RS_BY_RANK_REGION,
 };
 
 static struct rs_shown show_joules(double joules)
@@ -54,7 +56,7 @@ static const struct {
     [RS_MAJOR_FAULTS] = { rs_show_count, NULL, 0 },
     [RS_CONTEXT_SWITCHES] = { rs_show_count, "switches", THREADS | RANKS },
     [RS_FORCED_SWITCHES] = { rs_show_count, NULL, 0 },
-    [RS_POWER_W] = { show_watts, "power", METERED },
+    [RS_POWER_W] = { show_watts, "power", METERED | METERED_REGIONS },
 };
 
 static const struct {
@@ -86,10 +88,21 @@ static void add(const struct listing *listing, struct rs_table_quantity quantity
     list->items[index] = quantity;
 }
 
+static void add_region_times(const struct listing *listing)
+{
+    for (size_t i = 0; i < RS_COUNT(region_times); i++)
+        add(listing,
+            (struct rs_table_quantity){ region_times[i].name, region_times[i].heading,
+                                        region_times[i].show, NULL },
+            (struct rs_value_source){ REGION_TIMES, region_times[i].offset });
+    add(listing, (struct rs_table_quantity){ "self_s", "self", rs_show_seconds, NULL },
+        (struct rs_value_source){ SELF_TIME, 0 });
+}
+
 static void add_figures(const struct listing *listing, unsigned kinds)
 {
     for (size_t i = 0; i < RS_FIGURE_COUNT; i++)
-        if (i != RS_POWER_W || kinds & METERED)
+        if (i != RS_POWER_W || kinds & (METERED | METERED_REGIONS))
             add(listing,
                 (struct rs_table_quantity){
                     rs_figure_names[i],
@@ -153,13 +166,9 @@ static void add_side(const struct listing *listing, const struct rs_study *study
         return;
     }
     if (rs_rows_are_regions(kind))
-        for (size_t i = 0; i < RS_COUNT(region_times); i++)
-            add(listing,
-                (struct rs_table_quantity){ region_times[i].name, region_times[i].heading,
-                                            region_times[i].show, NULL },
-                (struct rs_value_source){ REGION_TIMES, region_times[i].offset });
+        add_region_times(listing);
     add_figures(listing, kinds);
-    if (kinds & METERED)
+    if (kinds & (METERED | METERED_REGIONS))
         add_energies(listing);
     add_measurements(listing, study->summary, kinds);
 }
@@ -219,6 +228,8 @@ struct rs_metric_value rs_quantity_value(const struct rs_table_quantity *quantit
     const struct rs_value_source source = quantity->sources[entity->row.side];
     const struct rs_scope *scope = entity->scope;
     const struct rs_metric_value *values = NULL;
+    if (!scope && source.kind >= FIGURE && source.kind <= EVENT)
+        return (struct rs_metric_value){ NAN, NULL };
     switch (source.kind) {
     case NOWHERE:
         return (struct rs_metric_value){ NAN, "not every variant measured it" };
@@ -226,10 +237,15 @@ struct rs_metric_value rs_quantity_value(const struct rs_table_quantity *quantit
         return value_in_run(entity->side->study, source.index, entity->row.item);
     case REGION_TIMES:
         return (struct rs_metric_value){
-            *(const double *)((const char *)&entity->region->times + source.index), NULL
+            *(const double *)((const char *)entity->times + source.index), NULL
         };
+    case SELF_TIME:
+        return (struct rs_metric_value){ entity->region->named ? entity->region->named->self_s
+                                                               : NAN,
+                                         NULL };
     case FIGURE:
-        return scope->figures[source.index];
+        values = scope->figures;
+        break;
     case ENERGY:
         values = scope->energy;
         break;

@@ -16,6 +16,7 @@ const char *const rs_row_kind_names[] = {
     [RS_BY_REGION] = "region",
     [RS_BY_NODE_REGION] = "node-region",
     [RS_BY_RANK_REGION] = "rank-region",
+    [RS_BY_THREAD_REGION] = "thread-region",
 };
 
 bool rs_rows_are_regions(enum rs_row_kind kind)
@@ -25,14 +26,14 @@ bool rs_rows_are_regions(enum rs_row_kind kind)
 
 size_t rs_rows_need_detail(enum rs_row_kind kind)
 {
-    return kind == RS_BY_THREAD || kind == RS_BY_CORE || kind == RS_BY_RANK_REGION
+    return kind == RS_BY_THREAD || kind == RS_BY_CORE || kind >= RS_BY_RANK_REGION
                ? RS_DETAIL_ON_DEMAND
                : 0;
 }
 
 static bool is_held_by_rank(enum rs_row_kind kind)
 {
-    return kind == RS_BY_THREAD || kind == RS_BY_RANK || kind == RS_BY_RANK_REGION;
+    return kind == RS_BY_THREAD || kind == RS_BY_RANK || kind >= RS_BY_RANK_REGION;
 }
 
 static bool is_held_by_job(enum rs_row_kind kind)
@@ -77,6 +78,14 @@ static size_t items_in(const struct rs_entity *holder, enum rs_row_kind kind)
                                   : 1;
 }
 
+static size_t rows_of_item(const struct rs_entity *holder, enum rs_row_kind kind, size_t item)
+{
+    if (!rs_rows_are_regions(kind))
+        return 1;
+    const struct rs_part *part = &holder->scope->parts[item];
+    return part->kind == RS_PART_PHASE ? 0 : kind == RS_BY_THREAD_REGION ? part->thread_count : 1;
+}
+
 struct rs_rows rs_rows_list(const struct rs_comparison *of, enum rs_row_kind kind)
 {
     struct rs_rows rows = { .of = of,
@@ -90,8 +99,8 @@ struct rs_rows rs_rows_list(const struct rs_comparison *of, enum rs_row_kind kin
         for (row.holder = 0; row.holder < holders; row.holder++) {
             const struct rs_entity holder = holder_of(&rows, &row);
             for (row.item = 0; row.item < items_in(&holder, kind); row.item++)
-                if (!rs_rows_are_regions(kind) ||
-                    holder.scope->parts[row.item].kind != RS_PART_PHASE)
+                for (row.member = 0; row.member < rows_of_item(&holder, kind, row.item);
+                     row.member++)
                     *RS_PUSH(rows.items, rows.count) = row;
         }
     }
@@ -104,14 +113,27 @@ void rs_rows_free(struct rs_rows *rows)
     free(rows->last_holder);
 }
 
+/* A parallel region keeps only its threads' times. */
+static void narrow_to_member(struct rs_entity *entity)
+{
+    const struct rs_part_thread *member = &entity->region->threads[entity->row.member];
+    entity->thread = &entity->rank->threads[member->id];
+    entity->region = member->part ? member->part : entity->region;
+    entity->times = member->part ? &member->part->times : &member->times;
+    entity->scope = member->part ? &member->part->scope : NULL;
+}
+
 struct rs_entity rs_entity_of(const struct rs_rows *rows, size_t index)
 {
     const size_t item = rows->items[index].item;
     struct rs_entity entity = holder_of(rows, &rows->items[index]);
-    entity.row.item = item;
+    entity.row = rows->items[index];
     if (rs_rows_are_regions(rows->kind)) {
         entity.region = &entity.scope->parts[item];
+        entity.times = &entity.region->times;
         entity.scope = &entity.region->scope;
+        if (entity.rank && rows->kind == RS_BY_THREAD_REGION)
+            narrow_to_member(&entity);
     } else if (entity.rank && rows->kind == RS_BY_THREAD) {
         entity.thread = &entity.rank->threads[item];
         entity.scope = &entity.thread->scope;

@@ -14,6 +14,7 @@ enum rs_row_kind {
     RS_BY_REGION,
     RS_BY_NODE_REGION,
     RS_BY_RANK_REGION,
+    RS_BY_THREAD_REGION,
     RS_ROW_KIND_COUNT,
 };
 
@@ -27,6 +28,7 @@ struct rs_row {
     size_t side;
     size_t holder; /* the index of its rank, or else of its node */
     size_t item;   /* of its thread, core, socket, region or run in there */
+    size_t member; /* of its thread among a region's */
 };
 
 /* Borrows the comparison, which may have just one side. */
@@ -52,6 +54,7 @@ struct rs_entity {
     const struct rs_rank_summary *rank;
     const struct rs_thread_summary *thread;
     const struct rs_part *region;
+    const struct rs_part_times *times; /* in the region */
     const struct rs_run_summary *run;
 };
 

@@ -203,6 +203,7 @@ void rs_selection_print(const struct rs_selection *selection, FILE *out)
         [RS_BY_REGION] = "Regions, summed over the ranks",
         [RS_BY_NODE_REGION] = "Regions, summed over each node's ranks",
         [RS_BY_RANK_REGION] = "Regions of each rank",
+        [RS_BY_THREAD_REGION] = "Regions of each thread",
     };
     const enum rs_row_kind kind = selection->rows.kind;
     char *title = selection->sorted_by ? rs_format("%s, by %s %s", titles[kind],

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from findings_support import call, energy, node, rank, team, thread, write_runs
 from large_jobs import count_of, write_job
+from marking import FAULTS, NESTED, measure_marks
 from study_support import rewrite, rows
 from support import rankstat
 
@@ -110,6 +111,7 @@ def test_regions_are_summed_over_ranks_and_the_longest_comes_first():
             for row in table("--by", "region")] == [("b", "10", "30", "50"),
                                                     ("a", "20", "25", "46")]
     assert column(table("--by", "rank-region"), "time_s") == [10, 30, 15]
+    assert column(table("--by", "thread-region"), "busy_s") == [10, 6, 30, 20, 15, 15]
 
 
 def test_compare_stacks_the_tables_of_its_sides_and_narrows_its_ratios():
@@ -151,3 +153,16 @@ def test_a_bad_choice_is_named_and_overwrites_nothing(options, cause):
     shutil.copy("out/manifest.json", "kept")
     assert cause in rankstat("report", "out", *options.split(), "-o", "kept", status=2).stderr
     assert Path("kept").read_text() == Path("out/manifest.json").read_text()
+
+
+def test_named_regions_have_rows_down_to_the_thread():
+    measure_marks(*NESTED)
+    whole = table("--by", "region")
+    assert [(row["region"], row["kind"], row["calls"]) for row in whole] == [
+        ("outer", "named", "20"), ("inner", "named", "20")]
+    outer, inner = column(whole, "time_s")
+    assert column(whole, "self_s") == pytest.approx([outer - inner, inner])
+    found = table("--by", "thread-region", "--sort", FAULTS)
+    assert [row["region"] for row in found] == ["outer", "outer", "inner", "inner"]
+    assert len({row["thread"] for row in found}) == 2 and column(found, "calls") == [10] * 4
+    assert column(found, FAULTS) == pytest.approx([3000, 3000, 2000, 2000], abs=20)
