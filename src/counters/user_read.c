@@ -154,6 +154,16 @@ bool rs_own_counter_read(const struct rs_own_counter *counter, uint64_t *value)
     return rs_own_counter_read_stamped(counter, value, NULL);
 }
 
+bool rs_own_counter_locate(const struct rs_own_counter *counter, struct rs_counter_register *out)
+{
+    const volatile struct perf_event_mmap_page *page = counter->page;
+    if (!page)
+        return false;
+    const uint32_t sequence = page->lock, index = page->index;
+    *out = (struct rs_counter_register){ index - 1, page->pmc_width, sequence };
+    return page->cap_user_rdpmc && index != 0;
+}
+
 void rs_own_counter_close(const struct rs_own_counter *counter)
 {
     if (counter->page)

@@ -26,5 +26,15 @@ struct rs_own_stamp {
 /* `stamp` may be NULL. */
 bool rs_own_counter_read_stamped(const struct rs_own_counter *counter, uint64_t *value,
                                  struct rs_own_stamp *stamp);
+
+/* Where the count is just now, for code that reads the register itself. */
+struct rs_counter_register {
+    uint32_t number; /* as rdpmc takes it. On Arm, 31 is the cycle and 32 the instruction counter */
+    uint32_t width;  /* in bits */
+    uint32_t sequence; /* changes whenever the kernel sets the register, as on a context switch */
+};
+
+/* False if only a system call can read it. */
+bool rs_own_counter_locate(const struct rs_own_counter *counter, struct rs_counter_register *out);
 void rs_own_counter_close(const struct rs_own_counter *counter);
 #endif

@@ -1,24 +1,16 @@
 /* commands.c - the next rankstat command, ready to paste into a shell. */
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "findings/wording.h"
 #include "util/memory.h"
+#include "util/shell.h"
 
 static void add_word(char **command, const char *word)
 {
-    bool plain = *word != '\0';
-    for (const char *letter = word; *letter; letter++)
-        plain = plain && (isalnum((unsigned char)*letter) || strchr("_-+=/.,:@%", *letter));
-    if (plain) {
-        rs_extend(command, " %s", word);
-        return;
-    }
-    rs_extend(command, " '");
-    for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1)
-        rs_extend(command, "%.*s'\\''", (int)(quote - word), word);
-    rs_extend(command, "%s'", word);
+    char *quoted = rs_shell_word(word);
+    rs_extend(command, " %s", quoted);
+    free(quoted);
 }
 
 char *rs_command_to_view(const struct rs_summary *summary, const char *by)
