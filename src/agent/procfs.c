@@ -98,6 +98,11 @@ bool rs_sample_thread(pid_t pid, pid_t tid, struct rs_thread_sample *sample)
             sample->usage.cpu_ns = (uint64_t)(strtod(runtime + 1, NULL) * (double)RS_NS_PER_MS);
         sample->migrations = value_of(text, "\nse.nr_migrations");
     }
+    if (rs_read_text(text, sizeof text, "/proc/%d/task/%d/schedstat", pid, tid)) {
+        char *rest;
+        sample->queueing.ran_ns = strtoull(text, &rest, 10);
+        sample->queueing.queued_ns = strtoull(rest, NULL, 10);
+    }
     sched_getaffinity(tid, sizeof sample->allowed, (cpu_set_t *)&sample->allowed);
     return true;
 }

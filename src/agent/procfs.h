@@ -2,10 +2,12 @@
 #ifndef RS_PROCFS_H
 #define RS_PROCFS_H
 #include "probe/protocol.h"
+#include "record/rank_record.h"
 #include "util/text.h"
 
 struct rs_thread_sample {
     struct rs_usage usage;
+    struct rs_queueing queueing;
     int32_t cpu;                /* where it last ran */
     int64_t migrations;         /* -1 if this kernel does not say */
     uint64_t peak_memory_bytes; /* of its process */

@@ -212,6 +212,7 @@ bool rs_watch_sample(struct rs_watch *watch, uint64_t *peak_memory)
     if (!alive)
         return false;
     advance(watch, &sample.usage, sample.cpu, &sample.allowed);
+    watch->so_far.queueing = sample.queueing;
     if (!watch->sampled)
         watch->first_migrations = sample.migrations;
     if (sample.migrations >= 0)
@@ -252,6 +253,7 @@ void rs_watch_read(const struct rs_watch *watch, double ns_per_tick,
         .wall_ns = so_far->wall_ns + watch->seen_ns - watch->start_ns,
         .usage = so_far->usage,
         .usage_stale = watch->vanished,
+        .queueing = so_far->queueing,
         .mpi_ns = so_far->mpi_ns + mpi->time_ns,
         .inside = rs_strdup(mpi->inside),
         .allowed = rs_cpu_list_format(&watch->allowed),

@@ -169,8 +169,7 @@ static void add_straddling(struct rs_inquiry *inquiry, const bool *straddles, si
               "--map-by socket:PE=THREADS, or srun --ntasks-per-socket."
             : "Keep the threads on one socket if they fit (OMP_PROC_BIND=close). If not, fill each "
               "array in a parallel loop, so that it lies near the threads that use it, or start "
-              "the "
-              "program with numactl --interleave=all.";
+              "the program with numactl --interleave=all.";
     rs_add_finding(
         inquiry,
         (struct rs_finding){

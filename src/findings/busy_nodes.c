@@ -10,23 +10,34 @@
 /* A thread that is preempted is back within a few of the kernel's time slices. */
 static const double longest_preemption_s = 0.01;
 
-/* The kernel's counts do not say why a thread was off its CPU, so this errs on the low side. */
+/* For kernels that keep no account of queueing. It misses the waits of threads that wake up. */
+static double queued_by_switches_s(const struct rs_thread_summary *thread)
+{
+    const struct rs_metric_value *figures = thread->scope.figures;
+    const double off_s = figures[RS_WALL_S].value - figures[RS_CPU_TIME_S].value,
+                 forced = figures[RS_FORCED_SWITCHES].value;
+    if (!(forced > 0))
+        return 0;
+    return fmin(off_s * forced / figures[RS_CONTEXT_SWITCHES].value, forced * longest_preemption_s);
+}
+
+/* Less all that the rank's other threads, and the starting and ending of MPI, can explain. */
 static double preempted_s(const struct rs_rank_summary *rank)
 {
     const double busiest_s = rs_busiest_thread_s(rank);
-    double most_s = 0;
-    for (size_t i = 0; i < rank->thread_count; i++) {
-        const struct rs_metric_value *figures = rank->threads[i].scope.figures;
-        const double off_s = figures[RS_WALL_S].value - figures[RS_CPU_TIME_S].value,
-                     forced = figures[RS_FORCED_SWITCHES].value;
-        if (rs_is_worker(&rank->threads[i], busiest_s) && forced > 0 &&
-            rank->threads[i].record->role <= RS_ROLE_OPENMP &&
-            !rank->threads[i].record->usage_stale)
-            most_s = fmax(most_s, fmin(off_s * forced / figures[RS_CONTEXT_SWITCHES].value,
-                                       forced * longest_preemption_s));
+    double most_s = 0, others_s = 0;
+    for (const struct rs_thread_summary *thread = rank->threads;
+         thread < rank->threads + rank->thread_count; thread++) {
+        if (!rs_is_worker(thread, busiest_s)) {
+            others_s += fmax(thread->scope.figures[RS_CPU_TIME_S].value, 0);
+        } else if (thread->record->role <= RS_ROLE_OPENMP && !thread->record->usage_stale) {
+            const double queued_s = rs_queued_s(thread),
+                         outside_s = thread->scope.figures[RS_WALL_S].value - rank->window_s;
+            most_s = fmax(most_s, (isnan(queued_s) ? queued_by_switches_s(thread) : queued_s) -
+                                      fmax(outside_s, 0));
+        }
     }
-    const double starting_s = rank->scope.figures[RS_WALL_S].value - rank->window_s;
-    return fmax(most_s - starting_s, 0);
+    return fmax(most_s - others_s, 0);
 }
 
 void rs_find_busy_nodes(struct rs_inquiry *inquiry)
@@ -61,7 +72,9 @@ void rs_find_busy_nodes(struct rs_inquiry *inquiry)
                           rank, rs_show_seconds(lost_s[worst]).text,
                           rs_show_seconds(summary->ranks[worst].window_s).text),
                 rs_strdup("See with top what else runs there, such as what is left of an earlier "
-                          "job. In a batch system, ask for whole nodes (sbatch --exclusive)."),
+                          "job. In a batch system, ask for whole nodes (sbatch --exclusive). If "
+                          "nothing else runs, bind the threads to cores, and look for a "
+                          "container's CPU limit."),
                 rs_command_to_view(summary, "node"), time_s,
                 .basis = "if the job had its CPUs to itself" });
         free(nodes);

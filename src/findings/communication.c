@@ -103,14 +103,12 @@ static const char *advice_on(const struct rs_mpi_call *call, const struct traffi
     if ((double)call->time_ns * 1e-9 >
         messages * slowest_message_s + traffic->bytes / slowest_bytes_per_s)
         return "That is too long for moving the data, so it is mostly waiting: the ranks take "
-               "turns "
-               "at being late. Balance each phase of the program on its own, and look for work "
-               "that ranks do one after another.";
+               "turns at being late. Balance each phase of the program on its own, and look for "
+               "work that ranks do one after another.";
     if (is_large(traffic))
         return "Large messages are limited by bandwidth. Send less: use fewer ranks with more "
                "threads each, and keep neighbouring ranks on one node. Check that MPI uses the "
-               "fast "
-               "network, and not TCP.";
+               "fast network, and not TCP.";
     return "The cost is in the number of calls, not in their data. Use fewer ranks, each with more "
            "of the problem, and exchange or sum up less often, or several values in one call.";
 }

@@ -16,7 +16,7 @@ struct group {
     const struct rs_worker *workers;
     size_t count;
     uint32_t word; /* the first of their mask that has a place */
-    double cpu_s, busiest_s, life_s;
+    double cpu_s, busiest_s, life_s, queued_s, longest_queued_s;
 };
 
 struct search {
@@ -68,6 +68,8 @@ static struct search group_workers(const struct rs_inquiry *inquiry, struct rs_c
         group->cpu_s += worker->cpu_s;
         group->busiest_s = fmax(group->busiest_s, worker->cpu_s);
         group->life_s += worker->thread->scope.figures[RS_WALL_S].value;
+        group->queued_s += fmax(rs_queued_s(worker->thread), 0);
+        group->longest_queued_s = fmax(group->longest_queued_s, rs_queued_s(worker->thread));
     }
     return search;
 }
@@ -91,6 +93,8 @@ static struct rs_crowd crowd_on(const struct search *search, const struct rs_cpu
         all.cpu_s += group->cpu_s;
         all.busiest_s = fmax(all.busiest_s, group->busiest_s);
         all.life_s += group->life_s;
+        all.queued_s += group->queued_s;
+        all.longest_queued_s = fmax(all.longest_queued_s, group->longest_queued_s);
     }
     const double room = (double)rs_cpu_mask_count(places);
     /* Threads that did little, or that lived one after another, count for less than one each. A
@@ -98,11 +102,15 @@ static struct rs_crowd crowd_on(const struct search *search, const struct rs_cpu
     const double busy = search->level == RS_ON_CORES
                             ? all.cpu_s / search->crew->span_s
                             : fmin(all.cpu_s / all.busiest_s, all.life_s / search->crew->span_s);
+    /* One thread too many among dozens hardly shows in CPU times, but it holds up all. */
+    const bool has_surplus = search->level == RS_ON_CPUS &&
+                             (all.cpu_s + all.queued_s) / search->crew->span_s >= room + 0.5;
     return (struct rs_crowd){ .node = search->crew->node,
                               .places = *places,
                               .threads = all.count,
                               .load = busy / room,
-                              .queued_s = busy > room ? all.cpu_s / room - all.cpu_s / busy : 0 };
+                              .queued_s = busy > room ? all.cpu_s / room - all.cpu_s / busy : 0,
+                              .turns_s = has_surplus ? all.longest_queued_s : 0 };
 }
 
 /* The cores that neither the crowds nor the other workers need. */
@@ -123,13 +131,20 @@ static size_t count_idle_cores(const struct search *search, const struct rs_cpu_
     return rs_cpu_mask_count(&all) - (most < reached ? most : reached);
 }
 
+static double delay_s(const struct rs_crowd *crowd)
+{
+    return fmax(crowd->queued_s, crowd->turns_s);
+}
+
 /* `room` is how many times their places the crowds would have with the idle cores. */
 static void charge(const struct search *search, const struct rs_crowd *crowd, double room,
                    struct rs_crowds *crowds, size_t **worst_ranks, size_t *worst_count)
 {
     const double avoidable_s =
-        crowd->queued_s * (1 - 1 / fmin(room, crowd->load)) / (1 - 1 / crowd->load);
-    const bool is_worst = crowd->queued_s > 1.01 * crowds->worst.queued_s;
+        crowd->load > 1
+            ? crowd->queued_s * (1 - 1 / fmin(room, crowd->load)) / (1 - 1 / crowd->load)
+            : 0;
+    const bool is_worst = delay_s(crowd) > 1.01 * delay_s(&crowds->worst);
     if (is_worst) {
         crowds->worst = *crowd;
         free(*worst_ranks);
@@ -142,7 +157,7 @@ static void charge(const struct search *search, const struct rs_crowd *crowd, do
         for (size_t i = 0; i < count; i++) {
             const size_t rank = group->workers[i].rank;
             crowds->rank_count += crowds->queued_s[rank] == 0;
-            crowds->queued_s[rank] = fmax(crowds->queued_s[rank], crowd->queued_s);
+            crowds->queued_s[rank] = fmax(crowds->queued_s[rank], delay_s(crowd));
             crowds->avoidable_s[rank] = fmax(crowds->avoidable_s[rank], avoidable_s);
             if (is_worst)
                 *RS_PUSH(*worst_ranks, *worst_count) = rank;
@@ -164,7 +179,7 @@ struct rs_crowds rs_crowds_of(const struct rs_inquiry *inquiry, enum rs_crowding
         size_t count = 0;
         for (size_t i = 0; i < search.group_count; i++) {
             const struct rs_crowd crowd = crowd_on(&search, &search.groups[i].workers->cpus);
-            if (crowd.load > 1.001 && crowd.queued_s > 0) {
+            if ((crowd.load > 1.001 && crowd.queued_s > 0) || crowd.turns_s > 0) {
                 *RS_PUSH(found, count) = crowd;
                 rs_cpu_mask_merge(&crowded, &crowd.places);
             }

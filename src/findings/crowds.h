@@ -12,13 +12,15 @@ struct rs_crowd {
     size_t threads, idle_cores;
     double load;     /* busy threads per place */
     double queued_s; /* how much longer they took than each would with a place of its own */
+    double turns_s;  /* the longest that one queued, if they wanted more CPUs than there were */
 };
 
 struct rs_crowds {
     struct rs_crowd worst;
     bool *in_worst;    /* per rank */
     size_t rank_count; /* of those in any crowd */
-    /* Per rank: as above, and the part of that which the node's idle cores could take. */
+    /* Per rank: the longer of those two, and the part of that which the node's idle cores could
+     * take. */
     double *queued_s, *avoidable_s;
 };
 

@@ -33,11 +33,10 @@ static const struct loss {
     "times in a row."
 #define BACKEND_ADVICE \
     "This is either memory or arithmetic; the next level tells which, on CPUs that have one."
-#define MEMORY_ADVICE                                                                           \
-    "More cores per node will help little: try the same ranks on more nodes, or single "        \
-    "precision. "                                                                               \
-    "In your own code, go through arrays in the order in which they are stored, and in blocks " \
-    "that fit the caches."
+#define MEMORY_ADVICE                                                                        \
+    "More cores per node will help little: try the same ranks on more nodes, or single "     \
+    "precision. In your own code, go through arrays in the order in which they are stored, " \
+    "and in blocks that fit the caches."
 
 static const struct cause {
     const char *metrics; /* under our names and Intel's */

@@ -1,6 +1,4 @@
-/* sharing.c - threads of the job that get in each other's way: on a CPU, or on a core's SMT
- * threads.
- */
+/* sharing.c - threads of the job in each other's way: on a CPU, or on a core's SMT threads. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -78,8 +76,8 @@ void rs_find_stacking(struct rs_inquiry *inquiry)
                      roomy = rs_budget_copy(&inquiry->budget);
     rs_budget_give_back(&spread, inquiry->summary, crowds.avoidable_s);
     rs_budget_give_back(&roomy, inquiry->summary, crowds.queued_s);
-    const bool overloaded =
-        crowds.worst.load >= least_overload && rs_is_notable(inquiry, &roomy, RS_NOTABLE_IN_SETUP);
+    const bool overloaded = (crowds.worst.load >= least_overload || crowds.worst.turns_s > 0) &&
+                            rs_is_notable(inquiry, &roomy, RS_NOTABLE_IN_SETUP);
     const double time_s = rs_claim(inquiry, &spread, RS_NOTABLE_IN_SETUP);
     if (!isnan(time_s))
         rs_add_finding(

@@ -70,6 +70,8 @@ static void put_thread(json_t *object, const struct rs_thread_record *thread, si
     rs_put_amount(object, "voluntary_switches", thread->usage.voluntary_switches);
     rs_put_amount(object, "forced_switches", thread->usage.forced_switches);
     rs_put_flag(object, "usage_stale", thread->usage_stale);
+    rs_put_amount(object, "ran_ns", thread->queueing.ran_ns);
+    rs_put_amount(object, "queued_ns", thread->queueing.queued_ns);
     rs_put_amount(object, "mpi_ns", thread->mpi_ns);
     rs_put_text(object, "inside", thread->inside);
     rs_put_text(object, "allowed", thread->allowed);
@@ -147,6 +149,7 @@ static void load_thread(struct rs_fields fields, struct rs_thread_record *thread
                    .voluntary_switches = rs_field_amount(fields, "voluntary_switches"),
                    .forced_switches = rs_field_amount(fields, "forced_switches") },
         .usage_stale = rs_field_flag(fields, "usage_stale"),
+        .queueing = { rs_field_amount(fields, "ran_ns"), rs_field_amount(fields, "queued_ns") },
         .mpi_ns = rs_field_amount(fields, "mpi_ns"),
         .inside = rs_field_optional_text(fields, "inside"),
         .allowed = rs_field_optional_text(fields, "allowed"),

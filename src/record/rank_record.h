@@ -12,6 +12,11 @@ struct rs_count {
     char *missing; /* why there is no reading, or NULL */
 };
 
+/* As of a thread's last sample. Both are 0 if the kernel does not say. */
+struct rs_queueing {
+    uint64_t ran_ns, queued_ns; /* on a CPU, and ready for one */
+};
+
 struct rs_thread_record {
     enum rs_role role;
     char *program;    /* RS_ROLE_CHILD: the name of its process */
@@ -19,6 +24,7 @@ struct rs_thread_record {
     uint64_t wall_ns;
     struct rs_usage usage;
     bool usage_stale; /* it died unannounced, so `usage` is that of the last sample */
+    struct rs_queueing queueing;
     uint64_t mpi_ns;
     char *inside; /* the MPI call that it was in at the end, or NULL */
 

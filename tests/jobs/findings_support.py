@@ -20,6 +20,11 @@ def thread(cpus=None, cpu=WINDOW, role=None, visits=None, counts=None, waiting=N
             "waiting": waiting, "stored": stored}
 
 
+def queueing(ran, queued):
+    """The members of a thread that the kernel's schedstat gives."""
+    return {"ran_ns": ns(ran), "queued_ns": ns(queued)}
+
+
 def call(seconds, calls=1000, size=None):
     """An entry of a rank's MPI table, whose messages all have one size."""
     sizes = [] if size is None else [size.bit_length(), calls]

@@ -2,7 +2,7 @@
 import pytest
 from pytest import approx
 
-from findings_support import job, kinds, node, ns, only, rank, team, the, thread, working
+from findings_support import job, kinds, node, ns, only, queueing, rank, team, the, thread, working
 from support import measure, mpirun, openmp_program, steps, two_cpus
 
 PLACEMENT = {"stacked", "oversubscribed", "smt", "unbound", "across_sockets"}
@@ -96,6 +96,13 @@ def test_too_many_ranks_are_oversubscribed_and_not_mpi_bound_or_unbound():
     finding = only(found, "oversubscribed")
     assert "8 busy threads of ranks 0-7 shared CPUs 0-3" in finding["evidence"]
     assert finding["time_s"] is None and finding["missing"] and "estimated" not in finding
+
+
+def test_one_rank_too_many_is_oversubscribed_and_not_the_fault_of_other_programs():
+    def ranks(count, cpu):
+        return [working(60, thread("0-31", cpu=cpu, **queueing(cpu, 100 - cpu)))] * count
+    found = job(node(*ranks(31, 100), *ranks(2, 50), cores=32))
+    assert "33 busy threads" in only(found, "oversubscribed")["evidence"]
 
 
 def test_siblings_of_one_core_while_another_idles():

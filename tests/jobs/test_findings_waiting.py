@@ -1,9 +1,13 @@
 """Findings about ranks and threads that wait. The real jobs sleep, so load barely changes them."""
+import json
+import subprocess
+from pathlib import Path
+
 import pytest
 from pytest import approx
 
-from findings_support import (call, energy, job, kinds, node, ns, only, rank, team, the, thread,
-                              working)
+from findings_support import (call, energy, job, kinds, node, ns, only, queueing, rank, team, the,
+                              thread, working)
 from support import measure, mpi_program, mpirun, openmp_program, steps, two_cpus
 
 ASLEEP = {"OMP_WAIT_POLICY": "passive"}
@@ -195,3 +199,33 @@ def test_time_taken_from_a_rank_that_only_waits_casts_no_doubt_on_the_imbalance(
 
 def test_a_job_that_waits_for_files_has_no_busy_node():
     assert kinds(job(node(rank(preempted(60, voluntary_switches=500_000))))) == []
+
+
+def test_threads_that_wake_to_a_busy_cpu_are_not_told_to_share_their_work_better():
+    """They are never preempted. The sample is from half way through."""
+    late = team(100, 40, 40, cpu=40, voluntary_switches=10_000, **queueing(20, 15.5))
+    assert only(job(node(rank(*late, mpi=False))), "busy_node")["time_s"] == approx(30)
+
+
+@pytest.mark.parametrize("threads", [
+    [preempted(60, voluntary_switches=100, **queueing(40, 1))],
+    [thread(cpu=40, voluntary_switches=500_000, **queueing(40, 25))],
+    [thread(0, cpu=60, **queueing(60, 40)), thread(0, cpu=40, role="mpi")]],
+    ids=["long sleeps", "many wake-ups", "MPI's own thread"])
+def test_other_causes_of_lost_time_are_no_busy_node(threads):
+    assert kinds(job(node(rank(*threads)))) == []
+
+
+def test_a_real_neighbour_on_the_jobs_cpu_is_found():
+    pinned = ["taskset", "-c", str(two_cpus()[0])]
+    neighbours = [subprocess.Popen([*pinned, steps(), "burn=20000"]) for _ in range(3)]
+    try:
+        found = measure(*pinned, steps(), "burn=300")
+    finally:
+        for neighbour in neighbours:
+            neighbour.kill()
+            neighbour.wait()
+    (record,) = Path("out/run-1").glob("node-*.json")
+    stored = json.loads(record.read_text())["ranks"][0]["threads"][0]
+    assert stored["queued_ns"] > stored["ran_ns"] > 0
+    assert only(found, "busy_node")["share"] > 0.3
