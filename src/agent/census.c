@@ -16,7 +16,10 @@
 #define SYS_pidfd_open 434
 #endif
 
-enum { SPARE_DESCRIPTORS = 8 };
+/* A checkpoint takes a program that has been silent for this long to be one without the probe. */
+#define LONGEST_LOADING_NS (2 * RS_NS_PER_S)
+
+enum { SPARE_DESCRIPTORS = 8, LOADER_FAILED = 127 };
 
 void rs_census_start(struct rs_census *census, const struct rs_counting *counting)
 {
@@ -40,6 +43,7 @@ void rs_census_free(struct rs_census *census)
     }
     free(census->ledgers);
     free(census->processes);
+    free(census->launchers);
 }
 
 double rs_census_ns_per_tick(const struct rs_census *census)
@@ -120,10 +124,6 @@ static struct rs_thread_record read_thread(const struct rs_census *census,
 static void enter_thread(struct rs_ledger *ledger, struct rs_process_facts *facts, uint64_t serial,
                          struct rs_thread_record *thread)
 {
-    /* Counters go on into a static program, but miss its threads; a setuid one stops them. */
-    for (size_t i = 0; facts->escaped && i < ledger->column_count; i++)
-        if (!thread->counts[i].missing)
-            thread->counts[i].missing = rs_strdup(RS_WHY_NOT_ENTERED);
     rs_usage_add(&facts->usage, &thread->usage);
     rs_ledger_add_thread(ledger, facts, serial, thread);
 }
@@ -166,9 +166,16 @@ static bool sample_watch(struct rs_process *process, size_t index)
     return true;
 }
 
+void rs_census_exec_failed(struct rs_process *process)
+{
+    free(process->awaited);
+    process->awaited = NULL;
+}
+
 /* For a process that is heard from, and so has the probe in it. */
 static void trust_image(struct rs_process *process)
 {
+    rs_census_exec_failed(process);
     process->image = 0;
     process->facts.escaped = false;
 }
@@ -238,8 +245,52 @@ bool rs_census_hello(struct rs_census *census, pid_t pid, const struct rs_messag
     else
         process = new_process(census, pid, birth, hello);
     process->image = rs_process_image(pid);
+    process->heard = true;
+    census->recent_hellos[census->hello_count++ % RS_RECENT_HELLOS] = pid;
     join_ledger(census, process, hello);
     return true;
+}
+
+static bool is_among(const pid_t *pids, size_t count, pid_t pid)
+{
+    for (size_t i = 0; i < count; i++)
+        if (pids[i] == pid)
+            return true;
+    return false;
+}
+
+void rs_census_exec(struct rs_census *census, pid_t sender, const struct rs_message *message)
+{
+    const pid_t pid = message->relative > 0 ? message->relative : sender;
+    struct rs_process *process = rs_census_find(census, pid);
+    /* A parent tells of a child that it has spawned, which may have been quicker. The child's
+     * number is of no use from another namespace. */
+    if (pid != sender && (process || message->tid != sender ||
+                          is_among(census->recent_hellos, RS_RECENT_HELLOS, pid)))
+        return;
+    if (!process) {
+        uint64_t birth = 0; /* if it has ended, and is soon buried */
+        rs_process_birth(pid, &birth);
+        process = new_process(census, pid, birth, message);
+        join_ledger(census, process, message);
+    }
+    free(process->awaited);
+    process->awaited = rs_strdup(message->program);
+    process->awaited_ns = rs_now_ns();
+}
+
+bool rs_census_launcher(struct rs_census *census, pid_t pid, pid_t parent)
+{
+    const struct rs_process *own = rs_census_find(census, pid),
+                            *starter = own ? own : rs_census_find(census, parent);
+    census->saw_launcher = true;
+    /* One launcher can turn into another, or start one. */
+    if (parent <= 0 || !starter || starter->ledger->rank != RS_NO_RANK ||
+        is_among(census->launchers, census->launcher_count, pid) ||
+        is_among(census->launchers, census->launcher_count, parent))
+        return false;
+    *RS_PUSH(census->launchers, census->launcher_count) = pid;
+    return ++census->launches > 1;
 }
 
 void rs_census_thread(struct rs_census *census, struct rs_process *process, const int *fds,
@@ -294,6 +345,22 @@ static void close_account(struct rs_ledger *ledger, struct rs_process_facts *fac
     rs_ledger_add_process(ledger, facts);
 }
 
+/* For a process whose awaited program never said HELLO. */
+static void give_up_on(const struct rs_process *process, struct rs_process_facts *facts,
+                       struct rs_ledger *ledger)
+{
+    char *name = rs_format("%s " RS_NOT_MEASURABLE, process->awaited);
+    if (process->heard) {
+        free(facts->program);
+        facts->program = name;
+        facts->escaped = true;
+        rs_ledger_note_escape(ledger, facts);
+    } else {
+        rs_ledger_add_unheard(ledger, name);
+        free(name);
+    }
+}
+
 static void end_process(struct rs_census *census, struct rs_process *process, enum rs_ending ending,
                         int32_t exit_status)
 {
@@ -305,7 +372,8 @@ static void end_process(struct rs_census *census, struct rs_process *process, en
         enter_thread(process->ledger, &process->facts, 0, &process->earlier_main);
     process->facts.ending = ending;
     process->facts.exit_status = exit_status;
-    close_account(process->ledger, &process->facts);
+    if (process->heard)
+        close_account(process->ledger, &process->facts);
     leave_ledger(census, process);
     for (size_t i = 0; i < census->process_count; i++)
         if (census->processes[i] == process)
@@ -313,6 +381,7 @@ static void end_process(struct rs_census *census, struct rs_process *process, en
     rs_perf_close(&process->pidfd, 1);
     free(process->facts.program);
     free(process->facts.mpi_library);
+    free(process->awaited);
     free(process->watches);
     free(process);
 }
@@ -342,6 +411,13 @@ void rs_census_exit(struct rs_census *census, struct rs_process *process,
 void rs_census_bury(struct rs_census *census, struct rs_process *process)
 {
     const int status = rs_process_wait_status(process->pid, process->birth, process->pidfd);
+    /* A program whose libraries are not found never reaches the probe, and nor may one that is
+     * killed at once. */
+    const bool cut_short =
+        status >= 0 && (WIFEXITED(status) ? WEXITSTATUS(status) == LOADER_FAILED
+                                          : rs_now_ns() - process->awaited_ns < LONGEST_LOADING_NS);
+    if (process->awaited && !cut_short)
+        give_up_on(process, &process->facts, process->ledger);
     if (status < 0)
         end_process(census, process, RS_KILLED, 0);
     else if (WIFEXITED(status))
@@ -372,11 +448,16 @@ static void add_live_process(const struct rs_census *census, const struct rs_pro
                              struct rs_ledger *ledger)
 {
     struct rs_process_facts facts = process->facts;
+    facts.program = rs_strdup(facts.program);
+    if (process->awaited && rs_now_ns() - process->awaited_ns > LONGEST_LOADING_NS)
+        give_up_on(process, &facts, ledger);
     for (size_t i = 0; i < process->watch_count; i++) {
         struct rs_thread_record thread = read_thread(census, process->watches[i], &facts, ledger);
         enter_thread(ledger, &facts, rs_watch_id(process->watches[i]).serial, &thread);
     }
-    close_account(ledger, &facts);
+    if (process->heard)
+        close_account(ledger, &facts);
+    free(facts.program);
 }
 
 void rs_census_record(const struct rs_census *census, struct rs_record *record)

@@ -3,6 +3,8 @@
 #define RS_CENSUS_H
 #include "agent/ledger.h"
 
+enum { RS_RECENT_HELLOS = 1024 };
+
 struct rs_process {
     pid_t pid;
     int pidfd; /* readable once it has ended; -1 on a kernel before 5.3 */
@@ -13,6 +15,9 @@ struct rs_process {
     struct rs_ledger *ledger;
     struct rs_watch **watches;
     size_t watch_count;
+    char *awaited;         /* the program that it was about to start, until that says HELLO */
+    uint64_t awaited_ns;   /* since when */
+    bool heard;            /* it has said HELLO; else only its EXEC is known */
     bool has_earlier_main; /* between an exec's HELLO and the THREAD message that follows it */
     struct rs_thread_record earlier_main;
 };
@@ -26,6 +31,11 @@ struct rs_census {
     size_t ledger_count;
     size_t live_ranked; /* living processes that are part of a rank */
     bool has_ranks, saw_launcher;
+    uint32_t launches; /* by the command's own processes */
+    pid_t *launchers;
+    size_t launcher_count;
+    pid_t recent_hellos[RS_RECENT_HELLOS]; /* a ring */
+    size_t hello_count;
     int fd_ceiling; /* descriptors from here on are kept for /proc, connections and the record */
 };
 
@@ -36,6 +46,10 @@ double rs_census_ns_per_tick(const struct rs_census *census);
 struct rs_process *rs_census_find(const struct rs_census *census, pid_t pid);
 /* False if the process is already gone. */
 bool rs_census_hello(struct rs_census *census, pid_t pid, const struct rs_message *hello);
+void rs_census_exec(struct rs_census *census, pid_t sender, const struct rs_message *message);
+void rs_census_exec_failed(struct rs_process *process);
+/* True if that makes one more of several launches. */
+bool rs_census_launcher(struct rs_census *census, pid_t pid, pid_t parent);
 /* Takes over `fds`. */
 void rs_census_thread(struct rs_census *census, struct rs_process *process, const int *fds,
                       size_t fd_count);

@@ -1,5 +1,6 @@
 #include "agent/ledger.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "counters/clock.h"
@@ -53,9 +54,30 @@ static bool outranks_principal(const struct rs_ledger *ledger,
            (process->mpi_library || process->usage.cpu_ns > principal->usage.cpu_ns);
 }
 
+/* Counters go on into a static program, but miss its threads; a setuid one stops them. */
+static void void_counts(const struct rs_ledger *ledger, struct rs_thread_record *thread)
+{
+    for (size_t i = 0; i < ledger->column_count; i++)
+        if (!thread->counts[i].missing)
+            thread->counts[i].missing = rs_strdup(RS_WHY_NOT_ENTERED);
+}
+
+void rs_ledger_note_escape(struct rs_ledger *ledger, const struct rs_process_facts *process)
+{
+    for (struct rs_ledger_row *row = ledger->rows; row < ledger->rows + ledger->row_count; row++) {
+        if (row->process != process->serial || row->thread.role != RS_ROLE_MAIN)
+            continue;
+        void_counts(ledger, &row->thread);
+        free(row->thread.program);
+        row->thread.program = rs_strdup(process->program);
+    }
+}
+
 void rs_ledger_add_thread(struct rs_ledger *ledger, const struct rs_process_facts *process,
                           uint64_t serial, struct rs_thread_record *thread)
 {
+    if (process->escaped)
+        void_counts(ledger, thread);
     const bool important = thread->role <= RS_ROLE_OPENMP && outranks_principal(ledger, process);
     if (ledger->row_count >= (important ? MAX_ROWS : ROWS_FOR_ANY_THREAD)) {
         add_to_excess(ledger, thread);
@@ -95,6 +117,12 @@ void rs_ledger_add_process(struct rs_ledger *ledger, const struct rs_process_fac
         ledger->largest_family = process->family;
     if (outranks_principal(ledger, process))
         replace_principal(ledger, process);
+}
+
+void rs_ledger_add_unheard(struct rs_ledger *ledger, const char *name)
+{
+    if (!*ledger->unheard)
+        snprintf(ledger->unheard, sizeof ledger->unheard, "%s", name);
 }
 
 void rs_ledger_move_rows(struct rs_ledger *from, struct rs_ledger *to, uint64_t process)
@@ -180,14 +208,17 @@ static void add_unseen_work(const struct rs_ledger *ledger, struct rs_rank_recor
 {
     struct rs_usage unseen = ledger->largest_family;
     rs_usage_subtract(&unseen, &ledger->usage);
-    if (!ledger->loss && (unseen.cpu_ns < NOTABLE_CPU_NS || unseen.cpu_ns < ledger->usage.cpu_ns))
+    const bool is_grave =
+        ledger->loss || (unseen.cpu_ns >= NOTABLE_CPU_NS && unseen.cpu_ns >= ledger->usage.cpu_ns);
+    if (!is_grave && !*ledger->unheard)
         return;
     struct rs_thread_record *row = RS_PUSH(rank->threads, rank->thread_count);
     *row = (struct rs_thread_record){
         .role = RS_ROLE_CHILD,
-        .program = rs_strdup(RS_NOT_MEASURABLE),
+        .program = rs_strdup(is_grave ? RS_NOT_MEASURABLE : ledger->unheard),
         .wall_ns = rank->wall_ns,
         .usage = unseen,
+        .usage_stale = !is_grave && ledger->largest_family.cpu_ns == 0,
         .migrations = -1,
         .counts = rs_alloc(ledger->column_count, sizeof *row->counts),
     };

@@ -37,6 +37,7 @@ struct rs_ledger {
     uint64_t start_ns, end_ns, peak_memory_bytes;
     struct rs_usage usage, largest_family;
     const char *loss;
+    char unheard[96]; /* the first child that started without the probe, as its row is named */
     struct rs_ledger_row *rows;
     size_t row_count;
     struct rs_thread_record excess;
@@ -56,6 +57,9 @@ void rs_usage_subtract(struct rs_usage *usage, const struct rs_usage *part);
 void rs_ledger_add_thread(struct rs_ledger *ledger, const struct rs_process_facts *process,
                           uint64_t serial, struct rs_thread_record *thread);
 void rs_ledger_add_process(struct rs_ledger *ledger, const struct rs_process_facts *process);
+/* For a process that is found to have escaped when its main thread may already have a row. */
+void rs_ledger_note_escape(struct rs_ledger *ledger, const struct rs_process_facts *process);
+void rs_ledger_add_unheard(struct rs_ledger *ledger, const char *name);
 /* Moves the rows of one process, which turned out to be another rank's. */
 void rs_ledger_move_rows(struct rs_ledger *from, struct rs_ledger *to, uint64_t process);
 

@@ -65,6 +65,7 @@ static bool receive(int fd, struct packet *packet)
     if (size != (ssize_t)sizeof *message || message->protocol != RS_PROTOCOL)
         *message = (struct rs_message){ 0 };
     message->launch[sizeof message->launch - 1] = '\0';
+    message->program[sizeof message->program - 1] = '\0';
     message->library[sizeof message->library - 1] = '\0';
     return true;
 }
@@ -121,8 +122,13 @@ static void handle(struct rs_node *node, struct connection from, const struct pa
         rs_node_follow_census(node);
     } else if (process && message->kind == RS_MESSAGE_EXIT) {
         see_off(node, from, process, message);
+    } else if (message->kind == RS_MESSAGE_EXEC && node->measuring) {
+        rs_census_exec(&node->census, from.pid, message);
+    } else if (process && message->kind == RS_MESSAGE_EXEC_FAILED) {
+        rs_census_exec_failed(process);
     } else if (message->kind == RS_MESSAGE_LAUNCHER) {
-        node->census.saw_launcher = true;
+        if (rs_census_launcher(&node->census, from.pid, message->relative) && node->measuring)
+            rs_launches_write(node->destination.directory, node->record.run, node->census.launches);
     }
 }
 

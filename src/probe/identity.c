@@ -27,13 +27,12 @@ static int32_t number(const char *name)
 }
 
 /* Up to the first dot, as in mpirun.openmpi. */
-static bool is_named(const char *name)
+static bool is_named(const char *program, const char *name)
 {
-    const char *program = program_invocation_short_name;
     return strcspn(program, ".") == strlen(name) && strncmp(program, name, strlen(name)) == 0;
 }
 
-bool rs_is_launcher(void)
+static bool is_launcher(const char *program)
 {
     static const char *const names[] = {
         "mpirun", "mpiexec", "orterun",    "orted",           "prterun",
@@ -41,14 +40,36 @@ bool rs_is_launcher(void)
         "srun",   "salloc",  "slurmstepd",
     };
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (is_named(names[i]))
+        if (is_named(program, names[i]))
+            return true;
+    return false;
+}
+
+bool rs_is_launcher(void)
+{
+    return is_launcher(program_invocation_short_name);
+}
+
+bool rs_stays_inert_in(const char *program)
+{
+    return is_launcher(program) || is_named(program, "rankstat");
+}
+
+bool rs_launcher_starts_ranks(void)
+{
+    static const char *const names[] = {
+        "mpirun", "mpiexec", "orterun", "prterun", "prun", "srun"
+    };
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (is_named(program_invocation_short_name, names[i]))
             return true;
     return false;
 }
 
 bool rs_probe_is_wanted(void)
 {
-    return strstr(variable("LD_PRELOAD"), "librankstat.so") && !is_named("rankstat");
+    return strstr(variable("LD_PRELOAD"), "librankstat.so") &&
+           !is_named(program_invocation_short_name, "rankstat");
 }
 
 static size_t read_proc(long pid, const char *file, char *text, size_t size)

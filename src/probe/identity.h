@@ -11,6 +11,10 @@ struct rs_identity {
 /* False if the library is merely linked, or the process is rankstat itself. */
 bool rs_probe_is_wanted(void);
 bool rs_is_launcher(void);
+/* Whether a program with this file name is a launcher, or rankstat itself. */
+bool rs_stays_inert_in(const char *program);
+/* False for one that only reserves nodes, or starts daemons on them. */
+bool rs_launcher_starts_ranks(void);
 /* False if its arguments cannot be a command to launch. */
 bool rs_launcher_has_work(void);
 void rs_identify(struct rs_identity *identity);

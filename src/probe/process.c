@@ -42,7 +42,7 @@ static void say(const char *text)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static struct rs_message message_of(enum rs_message_kind kind)
+struct rs_message rs_message_of(enum rs_message_kind kind)
 {
     struct rs_message message = { .kind = kind,
                                   .rank = identity.rank,
@@ -64,7 +64,7 @@ static void explain_failure(int code)
 
 static void attach(enum rs_arrival arrival)
 {
-    struct rs_message hello = message_of(RS_MESSAGE_HELLO);
+    struct rs_message hello = rs_message_of(RS_MESSAGE_HELLO);
     int cancel_state;
     hello.arrival = arrival;
     hello.children = rs_usage_of(RUSAGE_CHILDREN);
@@ -105,7 +105,7 @@ static void at_exit(int status, void *unused)
     if (!atomic_compare_exchange_strong(&measured_pid, &self, 0))
         return;
     const int error = errno;
-    struct rs_message goodbye = message_of(RS_MESSAGE_EXIT);
+    struct rs_message goodbye = rs_message_of(RS_MESSAGE_EXIT);
     char notice[RS_NOTICE_SIZE];
     goodbye.exit_status = status & 0xff;
     goodbye.tid = (int32_t)syscall(SYS_gettid);
@@ -141,7 +141,9 @@ static void announce_launcher(void)
     if (!getenv(RS_ENV_RUN) || !rs_launcher_has_work())
         return;
     rs_link_locate("");
-    rs_link_send(&(struct rs_message){ .kind = RS_MESSAGE_LAUNCHER }, NULL);
+    rs_link_send(&(struct rs_message){ .kind = RS_MESSAGE_LAUNCHER,
+                                       .relative = rs_launcher_starts_ranks() ? getppid() : 0 },
+                 NULL);
 }
 
 __attribute__((constructor)) void rs_process_start(void)
@@ -191,7 +193,7 @@ void rs_probe_mpi_started(int rank, int size, const char *library)
         identity.rank = rank;
         identity.world_size = size;
     }
-    struct rs_message message = message_of(RS_MESSAGE_MPI_STARTED);
+    struct rs_message message = rs_message_of(RS_MESSAGE_MPI_STARTED);
     snprintf(message.library, sizeof message.library, "%s", library ? library : "");
     rs_link_send(&message, NULL);
     errno = error;

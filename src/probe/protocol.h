@@ -51,6 +51,8 @@ enum rs_message_kind {
     RS_MESSAGE_SETTLE,   /* from Slurm's epilog: it hangs up once every death is recorded */
     RS_MESSAGE_LAUNCHER, /* from mpirun or its like: there should be ranks */
     RS_MESSAGE_REGIONS,  /* a process begins to name regions; it only wakes the agent */
+    RS_MESSAGE_EXEC,     /* a program starts: there should be a HELLO */
+    RS_MESSAGE_EXEC_FAILED,
 };
 
 enum rs_arrival {
@@ -70,11 +72,13 @@ struct rs_message {
     char launch[RS_LAUNCH_SIZE]; /* the same for all ranks of one mpirun or srun; may be empty */
     uint32_t arrival;            /* HELLO */
     char library[96];            /* MPI_STARTED: which MPI */
-    int32_t tid;                 /* BORROW, EXIT: the sender */
-    int32_t exit_status;         /* EXIT */
-    uint32_t lost_threads;       /* EXIT: how many could not be measured */
-    struct rs_usage own;         /* EXIT: of all threads, measured or not */
-    struct rs_usage children;    /* HELLO, EXIT: of those that it has waited for */
+    int32_t tid;                 /* BORROW, EXIT: the sender; EXEC: its process */
+    int32_t relative;         /* EXEC: the child that starts it, or 0; LAUNCHER: its parent, or 0 */
+    char program[64];         /* EXEC */
+    int32_t exit_status;      /* EXIT */
+    uint32_t lost_threads;    /* EXIT: how many could not be measured */
+    struct rs_usage own;      /* EXIT: of all threads, measured or not */
+    struct rs_usage children; /* HELLO, EXIT: of those that it has waited for */
 };
 
 struct rs_welcome {

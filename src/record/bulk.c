@@ -70,6 +70,9 @@ static struct rs_rank_outline outline_of(struct rs_shelf *shelf, const struct rs
         outline.pthread_count += thread->role == RS_ROLE_PTHREAD;
         if (!outline.inside)
             outline.inside = rs_shelf_text(shelf, thread->inside);
+        if (!outline.unmeasured_child && thread->program &&
+            strstr(thread->program, " " RS_NOT_MEASURABLE))
+            outline.unmeasured_child = rs_shelf_text(shelf, thread->program);
         if (!outline.why_unmeasured && thread->program &&
             strcmp(thread->program, RS_NOT_MEASURABLE) == 0) {
             const char *why = bulk->counter_count > 0 ? thread->counts[0].missing : NULL;

@@ -226,6 +226,13 @@ bool rs_outcome_write(const char *directory, uint32_t run, const struct rs_outco
                         err);
 }
 
+void rs_launches_write(const char *directory, uint32_t run, uint32_t count)
+{
+    struct rs_error ignored;
+    write_in_run(directory, run, RS_LAUNCHES_FILE, json_pack("{sI}", "count", (json_int_t)count),
+                 &ignored);
+}
+
 bool rs_record_write(const char *directory, const struct rs_record *record, struct rs_error *err)
 {
     char *name = rs_format(RS_RECORD_PREFIX "%s.%s.json", record->host, record->instance);

@@ -39,6 +39,8 @@ uint32_t rs_run_of_folder(const char *name);
 
 bool rs_outcome_write(const char *directory, uint32_t run, const struct rs_outcome *outcome,
                       struct rs_error *err);
+/* How often the command has started a launcher. A failure costs only the check that this allows. */
+void rs_launches_write(const char *directory, uint32_t run, uint32_t count);
 /* Replaces the same agent's earlier checkpoint. */
 bool rs_record_write(const char *directory, const struct rs_record *record, struct rs_error *err);
 
@@ -56,5 +58,6 @@ bool rs_directory_load(const char *directory, const char *name, rs_loader *load,
 /* A results directory of its own, inside the one that it warmed up for. */
 #define RS_WARMUP_FOLDER "warmup"
 #define RS_OUTCOME_FILE "outcome.json"
+#define RS_LAUNCHES_FILE "launches.json"
 #define RS_RECORD_PREFIX "node-"
 #endif

@@ -64,8 +64,9 @@ struct rs_rank_record {
     struct rs_parcel *fetched;
     struct rs_rank_outline {
         size_t thread_count, openmp_count, pthread_count;
-        const char *inside;         /* of the first thread that has one */
-        const char *why_unmeasured; /* NULL unless it has a row RS_NOT_MEASURABLE; may be empty */
+        const char *inside;           /* of the first thread that has one */
+        const char *why_unmeasured;   /* NULL unless it has a row RS_NOT_MEASURABLE; may be empty */
+        const char *unmeasured_child; /* the first row named "NAME (not measurable)" */
     } outline;
 };
 

@@ -22,6 +22,11 @@ static void load_outcome(struct rs_fields fields, void *target)
                              (int32_t)rs_field_u64(fields, "exit_status", 255) };
 }
 
+static void load_launches(struct rs_fields fields, void *target)
+{
+    *(uint64_t *)target = rs_field_u64(fields, "count", UINT32_MAX);
+}
+
 static void keep_record(struct rs_stored_run *run, struct rs_record *record)
 {
     enum { RECORDS_SEARCHED = 8 }; /* a job has few kinds of node */
@@ -69,6 +74,8 @@ static bool load_run(const char *directory, uint32_t number, struct reading *rea
         bool loaded = true;
         if (strcmp(name, RS_OUTCOME_FILE) == 0)
             loaded = run.has_outcome = rs_stored_load(path, load_outcome, &run.outcome, err);
+        else if (strcmp(name, RS_LAUNCHES_FILE) == 0)
+            loaded = rs_stored_load(path, load_launches, &run.launches, err);
         else if (rs_starts_with(name, RS_RECORD_PREFIX) && ending && strcmp(ending, ".json") == 0)
             loaded = load_record(path, &reading->patience_ms, &run, err);
         if (!loaded)

@@ -9,6 +9,7 @@ struct rs_stored_run {
     uint32_t number;
     bool has_outcome;
     struct rs_outcome outcome;
+    uint64_t launches; /* 0 unless the command is known to have made several */
     struct rs_record *records;
     size_t record_count;
     struct rs_shelf *shelf;

@@ -47,8 +47,6 @@ static bool load_file(const char *path, rs_loader *load, void *target, struct rs
     return false;
 }
 
-/* Parsed piece by piece on the heap, between what is kept, a job's files take three times as long.
- */
 static struct obstack arena;
 
 static void *take_from_arena(size_t size)
@@ -61,14 +59,24 @@ static void leave_in_arena(void *memory)
     (void)memory;
 }
 
-bool rs_stored_load(const char *path, rs_loader *load, void *target, struct rs_error *err)
+void rs_json_arena_open(void)
 {
     enum { CHUNK_SIZE = 64 * 1024 };
     obstack_specify_allocation(&arena, CHUNK_SIZE, 0, malloc, free);
     json_set_alloc_funcs(take_from_arena, leave_in_arena);
-    const bool loaded = load_file(path, load, target, err);
+}
+
+void rs_json_arena_close(void)
+{
     json_set_alloc_funcs(malloc, free);
     obstack_free(&arena, NULL);
+}
+
+bool rs_stored_load(const char *path, rs_loader *load, void *target, struct rs_error *err)
+{
+    rs_json_arena_open();
+    const bool loaded = load_file(path, load, target, err);
+    rs_json_arena_close();
     return loaded;
 }
 

@@ -10,6 +10,11 @@ enum { RS_FORMAT = 1 };
 /* Adds the version, and takes over `object`. */
 bool rs_stored_write(const char *path, json_t *object, enum rs_write_mode mode,
                      struct rs_error *err);
+/* Between these two, all JSON and dumped text come from one arena, and end with it. Many small
+ * values take half the time there. */
+void rs_json_arena_open(void);
+void rs_json_arena_close(void);
+
 /* A JSON string, or NULL for NULL. JSON must be UTF-8: other text gets \xNN for its high bytes. */
 json_t *rs_json_text(const char *text);
 json_t *rs_json_texts(const struct rs_strings *list);

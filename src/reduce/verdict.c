@@ -8,6 +8,8 @@
 #include "record/cpu_list.h"
 #include "util/memory.h"
 
+#define WHY_NOT_ENTERED "which is static, setuid or without LD_PRELOAD"
+
 enum { MAX_LISTED_ABSENT = 1 << 20, MAX_RANGES_TEXT = 120 };
 
 void rs_warn(struct rs_summary *summary, char *text)
@@ -67,12 +69,25 @@ static char *blind_spot_of(const struct rs_rank_record *rank)
 {
     const char *why = rank->outline.why_unmeasured;
     if (strstr(rank->program, RS_NOT_MEASURABLE))
-        return rs_format("ran %s, which is static, setuid or without LD_PRELOAD", rank->program);
+        return rs_format("ran %s, " WHY_NOT_ENTERED, rank->program);
     return why ? rs_format("some work was not measurable%s%s", *why ? ": " : "", why) : NULL;
+}
+
+static bool all_final(const struct rs_layout *layout)
+{
+    for (size_t n = 0; n < layout->node_count; n++)
+        for (size_t r = 0; r < layout->nodes[n].record_count; r++)
+            if (!layout->nodes[n].records[r]->final)
+                return false;
+    return true;
 }
 
 static void examine_ranks(const struct rs_layout *layout, struct findings *findings)
 {
+    const char *absence = layout->run->damaged.count > 0 || !all_final(layout)
+                              ? "left no record"
+                              : "left no record: static, setuid or without LD_PRELOAD, or on a "
+                                "node that could not write";
     size_t absent = 0;
     for (size_t i = 0; i < layout->rank_count; i++) {
         const struct rs_placed_rank *rank = &layout->ranks[i];
@@ -80,7 +95,7 @@ static void examine_ranks(const struct rs_layout *layout, struct findings *findi
         const bool is_last = i + 1 == layout->rank_count || rank[1].step != rank->step;
         for (int32_t r = is_first ? 0 : rank[-1].rank + 1;
              r < rank->rank && absent++ < MAX_LISTED_ABSENT; r++)
-            note_rank(findings, rank->step, r, "left no record");
+            note_rank(findings, rank->step, r, absence);
         /* A script's helpers may fail or be killed, and the script still succeed. */
         const bool judged_by_outcome = layout->run->has_outcome && rank->data->rank == RS_NO_RANK &&
                                        rank->data->ending != RS_STILL_RUNNING &&
@@ -93,15 +108,31 @@ static void examine_ranks(const struct rs_layout *layout, struct findings *findi
         free(fate);
         for (int32_t r = rank->rank;
              is_last && r < rank->data->world_size - 1 && absent++ < MAX_LISTED_ABSENT; r++)
-            note_rank(findings, rank->step, r + 1, "left no record");
+            note_rank(findings, rank->step, r + 1, absence);
     }
 }
 
-static void warn_of_ranks(const struct rs_layout *layout, const char *run,
+/* These took too little of their ranks' time to spoil the run. */
+static void find_unmeasured_children(const struct rs_layout *layout, struct findings *findings)
+{
+    for (size_t i = 0; i < layout->rank_count; i++) {
+        const struct rs_placed_rank *rank = &layout->ranks[i];
+        if (!rank->data->outline.unmeasured_child)
+            continue;
+        char *fate =
+            rs_format("started %s, " WHY_NOT_ENTERED, rank->data->outline.unmeasured_child);
+        note_rank(findings, rank->step, rank->rank, fate);
+        free(fate);
+    }
+}
+
+typedef void rank_examiner(const struct rs_layout *layout, struct findings *findings);
+
+static void warn_of_ranks(const struct rs_layout *layout, rank_examiner *examine, const char *run,
                           struct rs_summary *summary)
 {
     struct findings findings = { 0 };
-    examine_ranks(layout, &findings);
+    examine(layout, &findings);
     for (struct group *group = findings.groups; group < findings.groups + findings.count; group++) {
         char *ranks = rs_format_ranges(group->ranks, group->count);
         char *step = layout->step_count > 1 ? rs_format(" of step %d", group->step) : rs_strdup("");
@@ -115,15 +146,6 @@ static void warn_of_ranks(const struct rs_layout *layout, const char *run,
         free(group->ranks);
     }
     free(findings.groups);
-}
-
-static bool all_final(const struct rs_layout *layout)
-{
-    for (size_t n = 0; n < layout->node_count; n++)
-        for (size_t r = 0; r < layout->nodes[n].record_count; r++)
-            if (!layout->nodes[n].records[r]->final)
-                return false;
-    return true;
 }
 
 /* With no `run` to see the job's status, the first failing rank's stands for it. */
@@ -225,7 +247,13 @@ static struct rs_run_summary examine_run(const struct rs_layout *layout, struct 
         rs_warn(summary, rs_strdup(run->damaged.items[i]));
     if (!has_numbers(layout, summary))
         rs_warn(summary, rs_format("%s%s", name, why_empty(layout)));
-    warn_of_ranks(layout, name, summary);
+    warn_of_ranks(layout, examine_ranks, name, summary);
+    if (run->has_outcome && layout->step_count > 0 && run->launches > layout->step_count)
+        rs_warn(summary,
+                rs_format("%sonly %zu of the command's %" PRIu64 " launches left a record: the "
+                          "others failed, or their ranks are not measurable, being static, setuid "
+                          "or without LD_PRELOAD",
+                          name, layout->step_count, run->launches));
     if (run->has_outcome && !all_final(layout))
         rs_warn(summary,
                 rs_format("%sthe command has ended, but not every record is final: it left "
@@ -234,8 +262,10 @@ static struct rs_run_summary examine_run(const struct rs_layout *layout, struct 
     else if (summary->warnings.count == warnings_before && !all_final(layout))
         rs_warn(summary,
                 rs_format("%ssome processes were still running at the last checkpoint", name));
+    const bool whole = summary->warnings.count == warnings_before;
+    warn_of_ranks(layout, find_unmeasured_children, name, summary);
     free(name);
-    return describe_run(layout, summary->warnings.count == warnings_before);
+    return describe_run(layout, whole);
 }
 
 static void choose_runs(const struct rs_layout *layouts, struct rs_summary *summary)

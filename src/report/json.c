@@ -9,10 +9,15 @@
 
 enum { REPORT_FORMAT = 1 };
 
+static char *text_of(const json_t *value)
+{
+    return json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+}
+
 /* Takes over `value`. */
 static void emit(FILE *out, const char *before, json_t *value)
 {
-    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    char *text = text_of(value);
     fputs(before, out);
     fputs(text ? text : "null", out);
     free(text);
@@ -25,6 +30,15 @@ static void emit_findings(const struct rs_summary *summary, FILE *out)
     emit(out, ",\n\"findings\": ", rs_findings_json(&findings));
     emit(out, ",\n\"unchecked\": ", rs_json_texts(&findings.unchecked));
     rs_findings_free(&findings);
+}
+
+/* Closes the arena that `value` was made in. */
+static void emit_row(FILE *out, size_t index, const json_t *value)
+{
+    const char *text = text_of(value);
+    fputs(index ? ",\n" : "\n", out);
+    fputs(text ? text : "null", out);
+    rs_json_arena_close();
 }
 
 void rs_report_json(const struct rs_summary *summary, FILE *out)
@@ -52,11 +66,15 @@ void rs_report_json(const struct rs_summary *summary, FILE *out)
                    rs_json_number(summary->drift.instructions)));
     emit(out, ",\n\"job\": ", job);
     fputs(",\n\"nodes\": [", out);
-    for (size_t i = 0; i < summary->node_count; i++)
-        emit(out, i ? ",\n" : "\n", rs_node_json(summary, &summary->nodes[i], &traffic[i]));
+    for (size_t i = 0; i < summary->node_count; i++) {
+        rs_json_arena_open();
+        emit_row(out, i, rs_node_json(summary, &summary->nodes[i], &traffic[i]));
+    }
     fputs("],\n\"ranks\": [", out);
-    for (size_t i = 0; i < summary->rank_count; i++)
-        emit(out, i ? ",\n" : "\n", rs_rank_json(summary, &summary->ranks[i]));
+    for (size_t i = 0; i < summary->rank_count; i++) {
+        rs_json_arena_open();
+        emit_row(out, i, rs_rank_json(summary, &summary->ranks[i]));
+    }
     fputs("],\n\"missing\": [", out);
     for (const struct rs_missing *entry = summary->missing;
          entry < summary->missing + summary->missing_count; entry++)

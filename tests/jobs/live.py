@@ -84,6 +84,14 @@ def as_nobody():
     return words
 
 
+def without_aslr(sanitized):
+    """Older sanitizers cannot start under the wider randomisation of newer kernels."""
+    words = [tool("setarch", "util-linux"), "-R", sanitized]
+    if execute(*words, "touch", status=None).returncode:
+        pytest.skip("this sanitizer does not run here")
+    return words
+
+
 @contextlib.contextmanager
 def public_folder(*programs):
     """Enters a folder that any user may use, with copies of the installation and `programs`."""

@@ -151,7 +151,8 @@ def test_a_damaged_or_absent_record_is_named_and_the_other_node_is_reported():
                    text.replace(b'"role":"main"', b'"role":7'), None]:
         path.unlink() if damage is None else path.write_bytes(damage)
         found = report()
-        assert found["status"] == "partial" and "ranks 2-3: left no record" in found["warnings"]
+        assert found["status"] == "partial"
+        assert any(text.startswith("ranks 2-3: left no record") for text in found["warnings"])
         assert (damage is not None) == any(path.name in line for line in found["warnings"])
         assert [rank["counts"] for rank in found["ranks"]] == [
             rank["counts"] for rank in whole["ranks"][:2]]

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from live import (NOBODY, RUN, agents, as_nobody, marked, processes, public_folder, started, until,
-                  until_report)
-from support import (BUILD, RANKSTAT, SOURCE, execute, measure, mpirun, preloaded, program,
-                     rankstat, reasons, report, steps, tool)
+                  until_report, without_aslr)
+from support import (RANKSTAT, execute, measure, mpirun, preloaded, program, rankstat, reasons,
+                     report, steps, tool)
 
 FAULTS = ["-e", "page-faults"]
 AS_A_RANK = {"PMI_RANK": 0, "PMI_SIZE": 1}
@@ -164,35 +164,10 @@ def test_an_application_that_uses_papi_and_hwloc_itself():
     assert "uses PAPI itself" in reasons(found, "papi:perf::PAGE-FAULTS")[0]
 
 
-def without_aslr(sanitized):
-    """Older sanitizers cannot start under the wider randomisation of newer kernels."""
-    words = [tool("setarch", "util-linux"), "-R", sanitized]
-    if execute(*words, "touch", status=None).returncode:
-        pytest.skip("this sanitizer does not run here")
-    return words
-
-
 def test_an_application_built_with_address_sanitizer():
     *setarch, sanitized = without_aslr(conduct("-fsanitize=address"))
     done = execute(*setarch, *RUN, sanitized, "crowd")
     assert done.stderr == "" and len(report()["ranks"][0]["threads"]) >= 33
-
-
-def test_the_probes_threads_are_clean_under_thread_sanitizer():
-    """With no suppression. The shell starts the agent, as the sanitizer takes clone for fork."""
-    *setarch, sanitized = without_aslr(conduct("-fsanitize=thread"))
-    Path("no_mpi.c").write_text("void rs_mpi_observe_boundaries(const void *observer) {}\n")
-    core = ["probe/*.c", "probe/activity/account.c", "counters/[apu]*.c"]
-    sources = [path for pattern in core for path in SOURCE.glob(f"src/{pattern}")]
-    flags = execute("pkg-config", "--cflags", "papi").stdout.split()
-    execute("cc", "-fsanitize=thread", "-g", "-shared", "-fPIC", "-D_GNU_SOURCE", *flags,
-            '-DRS_LIB_TO_BIN="."', f"-I{SOURCE}/src", f"-I{BUILD}/src", *sources, "no_mpi.c",
-            "-o", "librankstat.so")
-    script = f'for each in crowd churn forks; do LD_PRELOAD=./librankstat.so {sanitized} $each' \
-             ' || exit; done'
-    done = execute(*setarch, RANKSTAT, "run", "-q", *FAULTS, "-o", "out", "--", "sh", "-c", script)
-    assert done.stderr == ""
-    assert sum(thread.get("members", 1) for thread in report()["ranks"][0]["threads"]) > 8 * 400
 
 
 def socket_names(pid):

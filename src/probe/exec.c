@@ -1,0 +1,154 @@
+/* exec.c - tells the agent of each program that is about to start. The agent names those that it
+ * then never hears from, since the probe is not in them. All of this may run in the child of a
+ * vfork, so it allocates nothing and changes no memory. */
+#include <alloca.h>
+#include <errno.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "probe/identity.h"
+#include "probe/link.h"
+#include "probe/process.h"
+#include "probe/thread.h"
+
+#define HIDDEN_FUNCTIONS(each)                                                          \
+    each(execve) each(execv) each(execvp) each(execvpe) each(fexecve) each(posix_spawn) \
+        each(posix_spawnp)
+#define DECLARE(name) static void *_Atomic next_##name;
+#define NEXT(name) ((__typeof__(name) *)rs_next_function(&next_##name, #name))
+#define LOOK_UP(name) rs_next_function(&next_##name, #name);
+
+HIDDEN_FUNCTIONS(DECLARE)
+
+/* Now, since after a fork the loader's lock may be another thread's. */
+__attribute__((constructor)) static void look_up_hidden_functions(void)
+{
+    HIDDEN_FUNCTIONS(LOOK_UP)
+}
+
+static void tell(struct rs_message *message)
+{
+    const int error = errno;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    rs_link_send(message, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = error;
+}
+
+/* Gives whether it was worth telling: what MPI itself starts is no part of the rank. */
+static bool announce(pid_t pid, const char *path)
+{
+    if (!rs_threads_enabled() || (rs_row && rs_row->mpi.current != 0))
+        return false;
+    const char *name = basename(path ? path : "");
+    if (rs_stays_inert_in(name))
+        return false;
+    struct rs_message message = rs_message_of(RS_MESSAGE_EXEC);
+    message.tid = getpid();
+    message.relative = pid;
+    memcpy(message.program, name, strnlen(name, sizeof message.program - 1));
+    tell(&message);
+    return true;
+}
+
+static int take_back(bool announced, int result)
+{
+    if (announced)
+        tell(&(struct rs_message){ .kind = RS_MESSAGE_EXEC_FAILED });
+    return result;
+}
+
+RS_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
+{
+    const bool announced = announce(0, path);
+    return take_back(announced, NEXT(execve)(path, argv, envp));
+}
+
+RS_EXPORT int execv(const char *path, char *const argv[])
+{
+    const bool announced = announce(0, path);
+    return take_back(announced, NEXT(execv)(path, argv));
+}
+
+RS_EXPORT int execvp(const char *file, char *const argv[])
+{
+    const bool announced = announce(0, file);
+    return take_back(announced, NEXT(execvp)(file, argv));
+}
+
+RS_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
+{
+    const bool announced = announce(0, file);
+    return take_back(announced, NEXT(execvpe)(file, argv, envp));
+}
+
+RS_EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
+{
+    const bool announced = announce(0, argv[0]);
+    return take_back(announced, NEXT(fexecve)(fd, argv, envp));
+}
+
+enum list_form { PLAIN, SEARCHED, WITH_ENVIRONMENT };
+
+/* The C library's own list forms do not come by way of the functions above. */
+static int exec_list(enum list_form form, const char *path, const char *first, va_list rest)
+{
+    size_t count = 0;
+    va_list counted;
+    va_copy(counted, rest);
+    for (const char *word = first; word; word = va_arg(counted, char *))
+        count++;
+    va_end(counted);
+    char **words = alloca((count + 1) * sizeof *words);
+    words[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        words[i] = va_arg(rest, char *);
+    if (form == WITH_ENVIRONMENT)
+        return execve(path, words, va_arg(rest, char **));
+    return form == SEARCHED ? execvp(path, words) : execv(path, words);
+}
+
+#define EXEC_LIST(name, form, path)                            \
+    RS_EXPORT int name(const char *path, const char *arg, ...) \
+    {                                                          \
+        va_list rest;                                          \
+        va_start(rest, arg);                                   \
+        const int result = exec_list(form, path, arg, rest);   \
+        va_end(rest);                                          \
+        return result;                                         \
+    }
+
+EXEC_LIST(execl, PLAIN, path)
+EXEC_LIST(execlp, SEARCHED, file)
+EXEC_LIST(execle, WITH_ENVIRONMENT, path)
+
+static int spawn(__typeof__(posix_spawn) *start, pid_t *pid, const char *path,
+                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+                 char *const argv[], char *const envp[])
+{
+    pid_t child;
+    const int code = start(&child, path, actions, attributes, argv, envp);
+    if (code == 0 && pid)
+        *pid = child;
+    if (code == 0)
+        announce(child, path);
+    return code;
+}
+
+RS_EXPORT int posix_spawn(pid_t *pid, const char *path,
+                          const posix_spawn_file_actions_t *file_actions,
+                          const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
+{
+    return spawn(NEXT(posix_spawn), pid, path, file_actions, attrp, argv, envp);
+}
+
+RS_EXPORT int posix_spawnp(pid_t *pid, const char *file,
+                           const posix_spawn_file_actions_t *file_actions,
+                           const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
+{
+    return spawn(NEXT(posix_spawnp), pid, file, file_actions, attrp, argv, envp);
+}
