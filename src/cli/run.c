@@ -134,7 +134,7 @@ static bool print_sweep(const char *directory, struct rs_error *err)
     if (loaded) {
         fputc('\n', stderr);
         rs_comparison_overview(&comparison, stderr);
-        rs_print_wrapped(stderr, 4, "Ratios for every metric: rankstat compare %s", directory);
+        rs_print_pointer(stderr, "Ratios for every metric", "compare", directory);
     }
     rs_comparison_free(&comparison);
     return loaded;

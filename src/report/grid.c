@@ -195,7 +195,7 @@ static void print_markdown(const struct drawing *drawing, const char *title)
     FILE *out = drawing->medium.out;
     if (title)
         rs_print_heading(out, RS_SECTION, "%s", title);
-    rs_markdown_start_block(&drawing->medium, false);
+    rs_markdown_start_block(&drawing->medium, RS_WHOLE_BLOCK);
     print_markdown_row(drawing, heading_row);
     for (size_t c = 0; c < grid->column_count; c++) {
         if (drawing->widths[c] == 0)

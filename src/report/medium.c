@@ -14,13 +14,13 @@ enum { NARROWEST = 40, WIDEST = 10000 };
 
 static struct {
     const FILE *out;
-    bool has_begun, is_in_list;
+    enum rs_block last;
 } markdown;
 
 void rs_medium_choose_markdown(FILE *out)
 {
     markdown.out = out;
-    markdown.has_begun = markdown.is_in_list = false;
+    markdown.last = RS_NO_BLOCK;
 }
 
 static struct {
@@ -125,10 +125,11 @@ void rs_medium_put(const struct rs_medium *medium, enum rs_emphasis emphasis, co
         fwrite(text, 1, length, medium->out);
 }
 
-void rs_markdown_start_block(const struct rs_medium *medium, bool is_item)
+bool rs_markdown_start_block(const struct rs_medium *medium, enum rs_block block)
 {
-    if (markdown.has_begun && !(is_item && markdown.is_in_list))
+    const bool goes_on = block != RS_WHOLE_BLOCK && block == markdown.last;
+    if (!goes_on && markdown.last != RS_NO_BLOCK)
         fputc('\n', medium->out);
-    markdown.has_begun = true;
-    markdown.is_in_list = is_item;
+    markdown.last = block;
+    return goes_on;
 }

@@ -36,6 +36,10 @@ enum rs_emphasis { RS_PLAIN, RS_STRONG, RS_FAINT, RS_ALERT };
 /* Writes `length` bytes of harmless text, which Markdown will not take for markup. */
 void rs_medium_put(const struct rs_medium *medium, enum rs_emphasis emphasis, const char *text,
                    size_t length);
-/* Markdown needs an empty line before each block, but for the later items of a list. */
-void rs_markdown_start_block(const struct rs_medium *medium, bool is_item);
+
+enum rs_block { RS_NO_BLOCK, RS_WHOLE_BLOCK, RS_LIST_ITEM, RS_FIGURE_ROW };
+
+/* Markdown needs an empty line before each block. Says whether this one goes on from the last, as
+ * the later items of a list do, and so needs none. */
+bool rs_markdown_start_block(const struct rs_medium *medium, enum rs_block block);
 #endif

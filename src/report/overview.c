@@ -11,6 +11,7 @@
 #include "report/study_text.h"
 #include "report/topdown.h"
 #include "util/memory.h"
+#include "util/shell.h"
 
 enum { MOST_VALUES = 6, MOST_CAVEATS = 3 };
 
@@ -350,9 +351,18 @@ void rs_report_overview(const struct rs_summary *summary, FILE *out)
     rs_print_missing(summary, MOST_CAVEATS, out);
 }
 
+void rs_print_pointer(FILE *out, const char *to_what, const char *command, const char *directory)
+{
+    char *path = rs_format("%s%s", *directory == '-' ? "./" : "", directory);
+    char *word = rs_shell_word(path);
+    rs_print(out, "%s: rankstat %s %s", to_what, command, word);
+    fputc('\n', out);
+    free(word);
+    free(path);
+}
+
 void rs_report_pointer(const struct rs_summary *summary, FILE *out)
 {
-    rs_print(out, "Advice, and tables per node, rank and thread: rankstat report %s",
-             summary->results->directory);
-    fputc('\n', out);
+    rs_print_pointer(out, "Advice, and tables per node, rank and thread", "report",
+                     summary->results->directory);
 }

@@ -1,11 +1,13 @@
 #include "report/prose.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/memory.h"
+#include "util/text.h"
 #include "util/unicode.h"
 
 /* Longer lines of prose are hard to read, however wide the terminal. */
@@ -24,16 +26,30 @@ __attribute__((format(printf, 1, 0))) static char *harmless(const char *format, 
     char *(text) = harmless(format, arguments); \
     va_end(arguments)
 
+static bool parts_number_from_unit(const char *gap)
+{
+    static const char *const units[] = {
+        "s", "ms", "us", "ns", "J", "W", "B", "KiB", "MiB", "GiB"
+    };
+    const size_t length = strcspn(gap + 1, " .,;)");
+    for (size_t i = 0; isdigit((unsigned char)gap[-1]) && i < RS_COUNT(units); i++)
+        if (strlen(units[i]) == length && rs_starts_with(gap + 1, units[i]))
+            return true;
+    return false;
+}
+
 /* The bytes of the first line. A word is broken only if no line could hold it. */
 static size_t first_line(const char *text, int room, int later_room)
 {
     const size_t fitting = rs_text_fitting(text, room), lead = strspn(text, " ");
-    if (!text[fitting] || text[fitting] == ' ' || fitting <= lead)
+    if (!text[fitting] || fitting <= lead)
         return fitting;
-    const char *gap = memrchr(text + lead, ' ', fitting - lead);
-    if (!gap || strcspn(gap + 1, " ") > rs_text_fitting(gap + 1, later_room))
+    const char *gap = memrchr(text + lead, ' ', fitting + 1 - lead);
+    if (!gap ||
+        (gap < text + fitting && strcspn(gap + 1, " ") > rs_text_fitting(gap + 1, later_room)))
         return fitting;
-    return (size_t)(gap - text);
+    const char *earlier = memrchr(text + lead, ' ', (size_t)(gap - text) - lead);
+    return (size_t)((earlier && parts_number_from_unit(gap) ? earlier : gap) - text);
 }
 
 void rs_put_wrapped(const struct rs_medium *medium, enum rs_emphasis emphasis, const char *text,
@@ -53,7 +69,7 @@ void rs_put_wrapped(const struct rs_medium *medium, enum rs_emphasis emphasis, c
 
 static void put_markdown(const struct rs_medium *medium, const char *marker, const char *text)
 {
-    rs_markdown_start_block(medium, *marker == '-');
+    rs_markdown_start_block(medium, *marker == '-' ? RS_LIST_ITEM : RS_WHOLE_BLOCK);
     fputs(marker, medium->out);
     text += strspn(text, " ");
     rs_medium_put(medium, RS_PLAIN, text, strlen(text));
@@ -133,12 +149,14 @@ void rs_print_figure(FILE *out, const char *label, const char *value, const char
     if (medium.listener) {
         medium.listener->take_figure(medium.listener->context, label, value, explanation);
     } else if (medium.is_markdown) {
-        rs_markdown_start_block(&medium, true);
-        fprintf(out, "- %s: **", label);
-        rs_print(out, "%s", value);
-        fputs(*explanation ? "** " : "**", out);
-        rs_print(out, "%s", explanation);
-        fputc('\n', out);
+        if (!rs_markdown_start_block(&medium, RS_FIGURE_ROW))
+            fputs("| figure | value | meaning |\n|---|--:|---|\n", out);
+        const char *const cells[] = { label, value, explanation };
+        for (size_t i = 0; i < RS_COUNT(cells); i++) {
+            fputs(i ? " | " : "| ", out);
+            rs_print(out, "%s", cells[i]);
+        }
+        fputs(" |\n", out);
     } else {
         rs_print_wrapped(out,
                          medium.width - column < NARROWEST_EXPLANATION ? HANGING_INDENT : column,
@@ -153,7 +171,7 @@ void rs_print_command(FILE *out, int indent, const char *command)
     char *text = rs_make_harmless(rs_strdup(command));
     if (medium.is_markdown) {
         const char *fence = text[strspn(text, " ")] == '`' ? "~~~" : "```";
-        rs_markdown_start_block(&medium, false);
+        rs_markdown_start_block(&medium, RS_WHOLE_BLOCK);
         fprintf(out, "%s\n%s\n%s\n", fence, text, fence);
     } else {
         fprintf(out, "%*s$ %s\n", indent, "", text);

@@ -10,6 +10,8 @@
 #include "report/topdown.h"
 #include "util/memory.h"
 
+typedef struct rs_shown show_function(double value);
+
 struct rs_value_source {
     enum { NOWHERE, REGION_TIMES, SELF_TIME, FIGURE, ENERGY, METRIC, EVENT, SERIES } kind;
     size_t index;
@@ -37,7 +39,7 @@ static struct rs_shown show_watts(double watts)
 }
 
 static const struct {
-    struct rs_shown (*show)(double);
+    show_function *show;
     const char *heading;
     unsigned shown_for;
 } figure_looks[RS_FIGURE_COUNT] = {
@@ -61,7 +63,7 @@ static const struct {
 
 static const struct {
     const char *name, *heading;
-    struct rs_shown (*show)(double);
+    show_function *show;
     size_t offset;
 } region_times[] = {
     { "calls", "calls", rs_show_count, offsetof(struct rs_part_times, calls) },
@@ -147,12 +149,26 @@ static void add_measurements(const struct listing *listing, const struct rs_summ
     }
 }
 
+/* NULL for a cost, which has its own unit. A metric's unit may be long, and is left out. */
+static show_function *look_of_series(const struct rs_study *study, size_t index)
+{
+    const struct rs_samples *series = &study->series[index];
+    if (index < RS_COST_COUNT)
+        return NULL;
+    for (size_t i = 0; i < RS_FIGURE_COUNT; i++)
+        if (strcmp(series->name, rs_figure_names[i]) == 0 && figure_looks[i].show)
+            return figure_looks[i].show;
+    return strcmp(series->unit, "share") == 0 ? rs_show_percent : rs_show_number;
+}
+
 static void add_series(const struct listing *listing, const struct rs_study *study)
 {
     for (size_t i = 0; i < study->series_count; i++) {
         const struct rs_samples *series = &study->series[i];
         if (rs_study_series(study, series->name) == series)
-            add(listing, (struct rs_table_quantity){ series->name, series->label, NULL, NULL },
+            add(listing,
+                (struct rs_table_quantity){ series->name, series->label, look_of_series(study, i),
+                                            NULL },
                 (struct rs_value_source){ SERIES, i });
     }
 }
@@ -266,12 +282,10 @@ struct rs_shown rs_quantity_show(const struct rs_table_quantity *quantity,
     const struct rs_metric_value value = rs_quantity_value(quantity, entity);
     if (isnan(value.value))
         return rs_show_number(NAN);
-    if (source.kind != SERIES)
-        return rs_mark(quantity->show(value.value), value);
-    /* As in the other tables, a metric goes without its unit, which may be long. */
-    const char *unit = entity->side->study->series[source.index].unit;
-    const bool has_unit = source.index < RS_COST_COUNT || strcmp(unit, "share") == 0;
-    return rs_mark(rs_show_with_unit(value.value, has_unit ? unit : ""), value);
+    return rs_mark(quantity->show
+                       ? quantity->show(value.value)
+                       : rs_show_with_unit(value.value, rs_cost_infos[source.index].unit),
+                   value);
 }
 
 bool rs_quantity_is_outlier(const struct rs_table_quantity *quantity,

@@ -11,6 +11,8 @@ enum { RS_TEXT_ROWS = 32 };
 void rs_report_json(const struct rs_summary *summary, FILE *out);
 /* What fits one screen. */
 void rs_report_overview(const struct rs_summary *summary, FILE *out);
+/* A line that ends in a rankstat command, fit to paste into a shell. */
+void rs_print_pointer(FILE *out, const char *to_what, const char *command, const char *directory);
 /* The line that says how to see more than the overview. */
 void rs_report_pointer(const struct rs_summary *summary, FILE *out);
 /* The overview, then tables. Unless `all`, a long table is cut short. */

@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import struct
 import subprocess
 import termios
@@ -15,7 +16,7 @@ from pathlib import Path
 import pytest
 from findings_support import energy, node, team, working, write_runs
 from study_support import rows
-from support import ENVIRONMENT, RANKSTAT, execute, rankstat, report, steps, tool
+from support import ENVIRONMENT, RANKSTAT, execute, rankstat, report, tool
 
 COLOUR = re.compile("\x1b\\[[0-9;]*m")
 VIEWS = [["report", "out"], ["report", "out", "--all"], ["compare", "out", "out"],
@@ -75,12 +76,24 @@ def test_findings_open_the_text_and_markdown_reports():
 
 
 def test_findings_open_the_summary_of_a_run_unless_there_are_none():
-    assert "What to fix" not in rankstat("run", "-o", "out", "--", steps()).stderr
+    assert "What to fix" not in rankstat("run", "-o", "out", "--", "true").stderr
     manifest = Path("out/manifest.json").read_text()
     write_uneven_job()
     Path("out/manifest.json").write_text(manifest)
-    summary = rankstat("run", "--resume", "-o", "out", "--", steps()).stderr
+    summary = rankstat("run", "--resume", "-o", "out", "--", "true").stderr
     assert report()["findings"][0]["title"] in summary.partition("Wall time")[0]
+
+
+def test_the_summary_ends_in_a_command_that_a_shell_takes_as_it_is():
+    summary = rankstat("run", "-o", "it's $here", "--", "true").stderr
+    assert shlex.split(summary.splitlines()[-1])[-3:] == ["rankstat", "report", "it's $here"]
+
+
+def test_no_line_ends_between_a_number_and_its_unit():
+    write_uneven_job()
+    for columns in range(40, 80):
+        assert not re.search(r"\d\n +s\b",
+                             rankstat("report", "out", env={"COLUMNS": columns}).stdout)
 
 
 @pytest.mark.parametrize("columns", [40, 60, 80, 200])
@@ -111,6 +124,7 @@ def test_a_markdown_table_has_the_cells_of_the_text():
     write_uneven_job()
     assert cells(as_html("report", "out", "--by", "rank", "-m", "mpi_share")) == [
         ["rank", "mpi_share"], ["0", "10.0%"], ["1", "70.0%"]]
+    assert ["MPI", "40.0%"] in [row[:2] for row in cells(as_html("report", "out"))]
 
 
 @pytest.mark.parametrize("name", [
@@ -120,7 +134,7 @@ def test_names_stay_text_in_markdown(name):
     write_uneven_job(name)
     for view in VIEWS:
         tags = set(re.findall(r"<(\w+)", as_html(*view).replace('<a href="mailto:', "")))
-        assert tags <= {"h1", "h2", "h3", "p", "ul", "li", "strong", "pre", "code", "table",
+        assert tags <= {"h1", "h2", "h3", "p", "ul", "li", "pre", "code", "table",
                         "thead", "tbody", "tr", "th", "td"}
     assert re.sub("</?a\\b[^>]*>", "", cells(as_html(*VIEWS[-1]))[1][0]) == name
 
