@@ -44,7 +44,7 @@ static void check_descriptors(struct rs_check *check, size_t cpus, size_t counte
     const unsigned long long soft_needed =
         by_rank + (by_rank < APPLICATIONS_OWN ? by_rank : APPLICATIONS_OWN);
     rs_check_say(check, RS_CHECK_OK, "The soft limit is %llu and the hard one %llu", soft, hard);
-    if (hard < by_agent || hard < soft_needed) {
+    if (hard < by_agent) {
         rs_check_say(check, RS_CHECK_LIMITED,
                      "With %zu counters a thread, a job on all %zu CPUs can need %llu, and further "
                      "threads would have no counts",
@@ -93,9 +93,8 @@ static void check_locked_memory(struct rs_check *check, size_t cpus, size_t coun
     const size_t wanted = cpus * counters < MOST_PAGES ? cpus * counters : MOST_PAGES;
     const size_t mapped = map_pages(wanted);
     if (mapped == wanted) {
-        rs_check_say(check, RS_CHECK_OK,
-                     "There is room for the pages of %zu counters on each of %zu CPUs", counters,
-                     cpus);
+        rs_check_say(check, RS_CHECK_OK, "There is room for the pages of %zu counters on each CPU",
+                     counters);
         return;
     }
     struct rlimit limit = { 0 };

@@ -13,7 +13,7 @@
 #include "counters/clock.h"
 #include "util/text.h"
 
-enum { PATIENCE_S = 30 };
+enum { PATIENCE_S = 60 };
 
 int rs_child_exec(const void *arguments)
 {

@@ -199,6 +199,22 @@ def test_the_advised_limit_of_descriptors_is_enough():
     assert "/etc/security/limits.d/" in check_at(128, 128)["commands"][0]
 
 
+def test_the_advised_limit_of_locked_memory_is_enough():
+    cpus, page = 512, resource.getpagesize()
+    allowance = int(Path("/proc/sys/kernel/perf_event_mlock_kb").read_text()) * os.cpu_count()
+    hard = resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]
+    if paranoia() < 0 or allowance * 1024 >= 2 * cpus * page or 0 <= hard < 2 * cpus * page:
+        pytest.skip("the limit of locked memory cannot be made to matter here")
+
+    def check_at(kib):
+        return examine(*without("ipc_lock"), env={
+            **with_pmu("", X86_PMU_COUNTERS=2), "HWLOC_SYNTHETIC": f"pack:2 core:{cpus // 2} pu:1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (kib * 1024, hard)))
+    (command,) = check_at(0)["locked_memory"]["commands"]
+    assert command.startswith("ulimit -l ")
+    assert check_at(int(command.split()[-1]))["locked_memory"]["status"] == "ok"
+
+
 def test_the_mpi_and_openmp_within_reach_are_named():
     version = re.search(r"\d+\.\d+\.\d+", execute(mpi_tool("mpirun"), "--version").stdout)[0]
     found = examine(env={"OMP_TOOL": "Disabled"})
@@ -278,6 +294,17 @@ def test_events_that_count_something_else_fail_the_self_test():
                 if entry["name"].upper() == "FP_ARITH_INST_RETIRED.512B_PACKED_SINGLE"]
     assert event["encodings"][0]["config"] == "0x80c7"
     assert not re.search(r'[" ]/', saved) and f'"{platform.node()}"' not in saved
+
+
+@pytest.mark.parametrize("cpu, pmu", [(0, "cpu_core"), (1, "cpu_atom")])
+def test_a_hybrid_cpu_is_self_tested_on_the_kind_of_core_that_it_is_bound_to(cpu, pmu):
+    if two_cpus() != [0, 1]:
+        pytest.skip("this needs CPUs 0 and 1")
+    found = json.loads(self_test("-g", "topdown1", "--format", "json",
+                                 env=with_pmu(ALDER_LAKE, HYBRID, X86_PMU_HYBRID=1),
+                                 preexec_fn=lambda: os.sched_setaffinity(0, [cpu])).stdout)
+    assert found["machine"]["pmu"] == pmu and verdicts(found)["instructions"] == "off"
+    assert (verdicts(found)["slots"] == "missing") == (pmu == "cpu_atom")
 
 
 def test_a_self_test_that_could_count_nothing_keeps_an_earlier_file():
