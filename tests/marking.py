@@ -27,7 +27,7 @@ def flags_for(library):
 
 
 def marks(library="rankstat"):
-    """See programs/marks.c."""
+    """See jobs/programs/marks.c."""
     return program("jobs/programs/marks.c", *flags_for(library))
 
 
