@@ -8,8 +8,9 @@ extern "C" {
 #endif
 
 /* Regions belong to the calling thread and may nest, and a region's numbers include those of the
- * regions inside it. The first 255 bytes of `name` count. An end that matches no open region is
- * ignored, and the report says so. */
+ * regions inside it. The first 255 bytes of `name` count, and are copied. An end that matches no
+ * open region is ignored, and the report says so. Both keep errno; neither suits a signal handler.
+ */
 void rankstat_region_begin(const char *name);
 void rankstat_region_end(const char *name);
 

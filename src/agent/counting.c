@@ -42,7 +42,8 @@ void rs_counting_prepare(struct rs_counting *counting, const struct rs_scheduled
         }
     }
     welcome->split = split;
-    for (size_t i = 0; split && i < welcome->counter_count; i++)
+    /* Without --split too, since any thread may turn out to name regions. */
+    for (size_t i = 0; i < welcome->counter_count; i++)
         rs_allow_user_read(&welcome->counters[i]);
     if (welcome->papi_count > 0)
         name_papi_library(welcome);

@@ -17,7 +17,7 @@ static const struct rs_bar_part nesting_parts[] = { { "Its own time", RS_BLUE },
 static double seconds_of(const struct rs_part *region)
 {
     return region->kind == RS_PART_OPENMP ? region->times.busy_s + fmax(region->times.wait_s, 0)
-                                          : region->times.time_s;
+                                          : fmax(region->times.time_s, 0);
 }
 
 static int by_falling_time(const void *left, const void *right)

@@ -30,9 +30,10 @@ static int open_counter(int index)
     static const uint64_t events[MOST_COUNTERS] = { PERF_COUNT_SW_PAGE_FAULTS,
                                                     PERF_COUNT_SW_PAGE_FAULTS_MIN,
                                                     PERF_COUNT_SW_PAGE_FAULTS_MAJ };
-    struct perf_event_attr attr = {
-        .size = sizeof attr, .type = PERF_TYPE_SOFTWARE, .config = events[index], .exclude_kernel = 1
-    };
+    struct perf_event_attr attr = { .size = sizeof attr,
+                                    .type = PERF_TYPE_SOFTWARE,
+                                    .config = events[index],
+                                    .exclude_kernel = 1 };
     return (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
 }
 

@@ -33,6 +33,7 @@ def test_with_no_option_a_region_has_its_time_and_its_cpu_time_or_the_reason():
     named = regions(measure_marks("+busy", "burn=60", "-busy", "+idle", "sleep=80", "-idle",
                                   options=())["job"])
     assert named["busy"]["time_s"] >= 0.059 and named["idle"]["time_s"] >= 0.079
+    assert named["idle"]["per_call"]["longest_s"] == pytest.approx(named["idle"]["time_s"])
     if "cpu_time_s" in named["busy"]["missing"]:
         assert "task-clock" in named["busy"]["missing"]["cpu_time_s"]
     else:
@@ -175,9 +176,10 @@ def test_a_forked_child_leaves_its_parents_regions_alone():
     assert found["warnings"] == []
 
 
-def test_if_the_program_closes_the_counters_time_is_kept_and_counts_are_missing():
+@pytest.mark.parametrize("steps", ["-a", "threads=2 t1:+b meet t0:-a meet t1:-b join"])
+def test_if_the_program_closes_the_counters_time_is_kept_and_counts_are_missing(steps):
     done = rankstat("run", "-e", FAULTS, "-o", "out", "--", marks(),
-                    *"+a close=3 touch=100 sleep=10 -a".split())
+                    *f"touch=100 +a close=3 sleep=10 {steps}".split())
     region = regions(report()["job"])["a"]
     assert region["counts"][FAULTS] is None and "descriptors" in region["missing"][FAULTS]
     assert region["time_s"] >= 0.009 and "errno" not in done.stdout
@@ -209,6 +211,14 @@ def test_regions_past_the_limit_are_summed_in_a_labelled_row():
     assert len(named) == 1022 and (rest["calls"], "past the limit" in rest["name"]) == (1978, True)
     (warning,) = found["warnings"]
     assert "more regions than" in warning
+
+
+def test_threads_past_the_limit_still_add_to_their_regions():
+    found = measure_marks(*"times=1100 threads=2 t1:+a t1:touch=10 t1:-a join done".split())
+    region = regions(found["job"])["a"]
+    assert found["ranks"][0]["threads"][-1]["role"] == "excess" and region["calls"] == 1100
+    assert region["per_call"]["counts"][FAULTS] == pytest.approx(10, abs=1)
+    assert region["over_threads"]["calls"]["max"] == 1
 
 
 def test_regions_nested_past_the_limit_have_calls_and_no_time():

@@ -17,17 +17,17 @@ def reports(vm):
     vm.compile("jobs/programs/marks.c", "marks", f"-I{prefix}/include", f"-L{prefix}/lib",
                f"-Wl,-rpath,{prefix}/lib", "-lrankstat")
     return vm.measure({
-        "by_system_call": f"-- marks {NESTED}",
-        "repeated": f"-e {OVERSIZE} -- marks {NESTED}",
+        "by_system_call": f"-e {OVERSIZE} -- marks {NESTED}",
         "multiplexed": f"--multiplex -e {OVERSIZE} -- marks +a spin={100 * TURNS} -a "
                        f"spin={100 * TURNS}",
+        # With the descriptors closed, only reads in user space can succeed.
         "in_user_space": ("sysctl -w kernel.perf_user_access=1;",
                           f"-- marks +first -first close=512 {NESTED}"),
     })
 
 
 @pytest.mark.parametrize("how", ["by_system_call", "in_user_space"])
-def test_with_no_option_each_thread_has_its_regions_instructions_and_cpi(reports, how):
+def test_each_thread_has_its_regions_instructions_and_cpi(reports, how):
     named = regions(reports[how]["ranks"][0])
     for name, turns in {"outer": [3, 4], "inner": [2, 3]}.items():
         threads = named[name]["threads"]
@@ -44,7 +44,7 @@ def test_an_empty_region_counts_few_of_rankstats_instructions(reports, how):
 
 
 def test_a_region_is_counted_over_the_runs_of_a_plan(reports):
-    found = reports["repeated"]
+    found = reports["by_system_call"]
     inner = regions(found["job"])["inner"]
     assert (len(found["runs"]), inner["calls"]) == (2, 20)
     assert [inner["counts"][event] for event in OVERSIZE.split(",")] == pytest.approx(
@@ -54,4 +54,4 @@ def test_a_region_is_counted_over_the_runs_of_a_plan(reports):
 def test_a_multiplexed_regions_count_is_scaled_and_labelled(reports):
     region = regions(reports["multiplexed"]["job"])["a"]
     assert region["counts"]["instructions:uk"] == pytest.approx(200 * TURNS, rel=0.1)
-    assert "multiplexed" in region["estimated"]["instructions:uk"]
+    assert "scaled for multiplexing" in region["estimated"]["instructions:uk"]

@@ -103,6 +103,14 @@ static inline void take_stamp(struct rs_activity_tally *tally, struct rs_own_sta
     }
 }
 
+/* The application has closed descriptors, whose numbers may be in use again. */
+__attribute__((cold)) static void give_up_counters(struct rs_activity_tally *tally)
+{
+    for (uint32_t i = 0; i < rs_account_counter_count(); i++)
+        tally->counters[i].own.fd = -1;
+    tally->own_counters = RS_COUNTERS_LOST;
+}
+
 /* The first counter that is read tells the time too. */
 static inline void read_counters(struct rs_thread_row *row, struct step *step)
 {
@@ -120,9 +128,10 @@ static inline void read_counters(struct rs_thread_row *row, struct step *step)
         step->increases[i] = 0;
         if (counter->own.fd < 0)
             continue;
-        if (!rs_own_counter_read_stamped(&counter->own, &value, wanted)) {
-            counter->own.fd = -1; /* the application has closed it, and the number may be reused */
-            tally->own_counters = RS_COUNTERS_LOST;
+        /* A count that falls is that of a newer thread, which was given the same number. */
+        if (!rs_own_counter_read_stamped(&counter->own, &value, wanted) ||
+            (value < counter->last && !counter->own.page)) {
+            give_up_counters(tally);
             errno = error;
             return;
         }

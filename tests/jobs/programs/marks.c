@@ -54,7 +54,8 @@ static void check(const char *step, int result)
 static void mark(const char *step)
 {
     static __thread char text[LONGEST_NAME];
-    const char *name = strcmp(step + 1, "NULL") == 0 ? NULL : strncpy(text, step + 1, sizeof text - 1);
+    snprintf(text, sizeof text, "%s", step + 1);
+    const char *name = strcmp(text, "NULL") == 0 ? NULL : text;
     errno = EDOM;
     const int result = *step == '+' ? BEGIN(name) : END(name);
 #if !defined(WITH_LIKWID) && !defined(WITH_PAPI)
