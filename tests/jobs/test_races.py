@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from live import without_aslr
+from marking import NESTED
 from mpi_support import QUICK_START, build, launcher, totals
 from support import BUILD, PROBE, RANKSTAT, SOURCE, execute, openmp_program, program, report
 
@@ -68,7 +69,7 @@ def test_parallel_regions_and_tasks(runtime):
 
 
 def test_named_regions():
-    named = program("jobs/programs/named.c", f"-I{SOURCE}/include", str(sanitized_probe()))
-    rank = measure_sanitized(named)
+    marks = program("jobs/programs/marks.c", f"-I{SOURCE}/include", str(sanitized_probe()))
+    rank = measure_sanitized(" ".join([str(marks), *NESTED]))
     assert {region["name"]: region["calls"] for region in rank["regions"]} == {
         "outer": 20, "inner": 20}

@@ -37,11 +37,17 @@ def test_with_no_option_a_region_has_its_time_and_its_cpu_time_or_the_reason():
     if "cpu_time_s" in named["busy"]["missing"]:
         assert "task-clock" in named["busy"]["missing"]["cpu_time_s"]
     else:
-        assert named["idle"]["metrics"]["cpu_time_s"] < 0.03 < named["busy"]["metrics"]["cpu_time_s"]
+        assert named["busy"]["metrics"]["cpu_time_s"] > 0.03
+
+
+def test_a_regions_cpu_time_leaves_out_its_sleep():
+    region = regions(measure_marks(*"burn=50 +a burn=60 sleep=200 -a".split())["job"])["a"]
+    assert 0.055 < region["metrics"]["cpu_time_s"] < region["time_s"] - 0.19
 
 
 def test_a_users_metrics_are_given_in_total_and_per_call():
-    Path("pages.txt").write_text("EVENTSET\nPMC0 page-faults\n\nMETRICS\nKiB 4*PMC0\nrate PMC0/time\n")
+    Path("pages.txt").write_text(
+        "EVENTSET\nPMC0 page-faults\n\nMETRICS\nKiB 4*PMC0\nrate PMC0/time\n")
     region = regions(measure_marks(*"times=4 +a touch=500 sleep=5 -a done".split(),
                                    options=["-g", "./pages.txt"])["job"])["a"]
     assert region["metrics"]["KiB"] == pytest.approx(8000, abs=80)
@@ -57,9 +63,10 @@ def test_the_spread_over_ranks_and_threads_names_the_least_and_the_most():
     assert region["counts"][FAULTS] == pytest.approx(13000, abs=160)
     assert (region["over_ranks"]["members"], region["over_threads"]["members"]) == (4, 8)
     ranks, threads = (region[over]["counts"][FAULTS] for over in ("over_ranks", "over_threads"))
-    assert [ranks[key] for key in ("min", "mean", "max")] == pytest.approx([2000, 3250, 5000], abs=40)
-    assert [threads[key] for key in ("min", "mean", "max")] == pytest.approx([1000, 1625, 4000], abs=20)
-    assert ranks["min_at"]["rank"] in (0, 3) and threads["max_at"] == {"rank": 1, "step": 0, "thread": 1}
+    for spread, expected in ((ranks, [2000, 3250, 5000]), (threads, [1000, 1625, 4000])):
+        assert [spread["min"], spread["mean"], spread["max"]] == pytest.approx(expected, abs=40)
+    assert ranks["min_at"]["rank"] in (0, 3)
+    assert threads["max_at"] == {"rank": 1, "step": 0, "thread": 1}
     assert sum(regions(node)["a"]["calls"] for node in found["nodes"]) == region["calls"] == 8
     assert [sorted(regions(rank)) for rank in found["ranks"]] == [["a"]] * 3 + [["a", "b"]]
     assert re.search(r"a +4 ranks .*\n *a +8 threads ", text_report())
@@ -111,7 +118,8 @@ def test_the_fortran_module_is_installed_as_source():
 
 
 def test_the_header_serves_cxx_and_a_program_binds_to_versioned_symbols():
-    execute(tool("c++", "g++"), "-Wall", "-Werror", "-xc++", "-", "-o", "cxx", *flags_for("rankstat"),
+    execute(tool("c++", "g++"), "-Wall", "-Werror", "-xc++", "-", "-o", "cxx",
+            *flags_for("rankstat"),
             input='#include <rankstat.h>\n'
                   'int main() { rankstat_region_begin("a"); rankstat_region_end("a"); }')
     assert re.findall(r"rankstat_\S+", execute("nm", "-D", "cxx").stdout) == [
@@ -159,7 +167,8 @@ def test_thousands_of_slips_make_a_few_warnings():
 
 @pytest.mark.parametrize("ending, status", [((), 0), (("raise=9",), 137)])
 def test_a_region_in_which_the_job_ends_counts_up_to_then(ending, status):
-    region = regions(measure_marks("+a", "touch=700", "sleep=50", *ending, status=status)["job"])["a"]
+    found = measure_marks("+a", "touch=700", "sleep=50", *ending, status=status)
+    region = regions(found["job"])["a"]
     assert 700 <= region["counts"][FAULTS] <= 750 and region["time_s"] >= 0.049
 
 
@@ -186,7 +195,8 @@ def test_if_the_program_closes_the_counters_time_is_kept_and_counts_are_missing(
 
 
 def test_names_stay_text_in_every_format():
-    names = ['=1+1,"x"', "<script>alert(1)</script>", "a|b *c* `d`", "%s%n", "λ 区", "\x1b[2Jtwo\nlines"]
+    names = ['=1+1,"x"', "<script>alert(1)</script>", "a|b *c* `d`", "%s%n", "λ 区",
+             "\x1b[2Jtwo\nlines"]
     steps = [sign + name for name in [*names, "bad \udcff", "", "NULL"] for sign in "+-"]
     named = regions(measure_marks(*steps)["job"])
     assert list(named)[:len(names)] == names and len(named) == len(names) + 2

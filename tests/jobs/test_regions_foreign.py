@@ -47,6 +47,11 @@ def test_where_rankstat_is_inert_likwid_itself_answers():
     assert f"+a: {-errno.EFAULT}" in bare.stdout
 
 
+def test_where_likwid_is_to_write_its_file_it_gets_the_calls_too():
+    refused = printed("likwid", "+a touch=100 -a", env={"LIKWID_FILEPATH": "marks.txt"})
+    assert f"+a: {-errno.EFAULT}" in refused and has_faults(regions(report()["job"])["a"], 100)
+
+
 def papis_own_faults():
     (file,) = Path("papi_hl_output").iterdir()
     (thread,) = json.loads(file.read_text())["threads"].values()

@@ -31,8 +31,8 @@ def test_each_thread_has_its_regions_instructions_and_cpi(reports, how):
     named = regions(reports[how]["ranks"][0])
     for name, turns in {"outer": [3, 4], "inner": [2, 3]}.items():
         threads = named[name]["threads"]
-        assert [thread["per_call"]["counts"]["instructions"] for thread in threads] == pytest.approx(
-            [2 * TURNS * count for count in turns], rel=0.005)
+        per_call = [thread["per_call"]["counts"]["instructions"] for thread in threads]
+        assert per_call == pytest.approx([2 * TURNS * count for count in turns], rel=0.005)
         for scope in (named[name], named[name]["per_call"], *threads):
             assert scope["metrics"]["cpi"] == pytest.approx(2, rel=0.001)
     assert named["outer"]["over_threads"]["counts"]["instructions"]["max_at"]["thread"] == 1
