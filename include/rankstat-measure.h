@@ -54,6 +54,11 @@ void rankstat_measure_close(rankstat_measure *handle);
 
 /* Counts the calling thread, which must be the one to stop. Intervals add up until a reset. */
 int rankstat_measure_start(rankstat_measure *handle);
+#ifdef __has_attribute
+#if __has_attribute(__noplt__)
+__attribute__((__noplt__)) /* or the first interval would count the loader looking for it */
+#endif
+#endif
 int rankstat_measure_stop(rankstat_measure *handle);
 int rankstat_measure_reset(rankstat_measure *handle);
 
