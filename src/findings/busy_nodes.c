@@ -75,7 +75,7 @@ void rs_find_busy_nodes(struct rs_inquiry *inquiry)
                           "job. In a batch system, ask for whole nodes (sbatch --exclusive). If "
                           "nothing else runs, bind the threads to cores, and look for a "
                           "container's CPU limit."),
-                rs_command_to_view(summary, "node"), time_s,
+                rs_command_to_view_top(summary, "node", "forced_switches"), time_s,
                 .basis = "if the job had its CPUs to itself" });
         free(nodes);
         free(rank);

@@ -24,6 +24,13 @@ char *rs_command_to_view(const struct rs_summary *summary, const char *by)
     return command;
 }
 
+char *rs_command_to_view_top(const struct rs_summary *summary, const char *by, const char *order)
+{
+    char *command = rs_command_to_view(summary, by);
+    rs_extend(&command, " --sort %s --top 20", order);
+    return command;
+}
+
 /* Past this, a command is no longer something to read in a report. */
 enum { MOST_WORDS = 64, LONGEST_WORD = 1024 };
 

@@ -8,6 +8,8 @@
 #include "report/overview.h"
 #include "util/memory.h"
 
+/* Well-tuned programs spend 10 to 15% of their time in MPI, and cannot do without it. */
+static const double notable_share = 0.2;
 /* A rank is among the busiest if imbalance is at most this share of what it spends in MPI. */
 static const double little_imbalance = 0.1;
 /* What even a poor network achieves. A call that takes longer waits for its partners. */
@@ -89,7 +91,7 @@ static void add_sizes(char **evidence, const struct traffic *traffic)
 }
 
 static const char *advice_on(const struct rs_mpi_call *call, const struct traffic *traffic,
-                             const char *missing)
+                             const char *missing, bool on_one_node)
 {
     const double messages = traffic->messages > 0 ? traffic->messages : (double)call->calls;
     if (rs_starts_with(call->name, "MPI_File_"))
@@ -105,6 +107,9 @@ static const char *advice_on(const struct rs_mpi_call *call, const struct traffi
         return "That is too long for moving the data, so it is mostly waiting: the ranks take "
                "turns at being late. Balance each phase of the program on its own, and look for "
                "work that ranks do one after another.";
+    if (is_large(traffic) && on_one_node)
+        return "Large messages are limited by the memory's bandwidth. Copy less: use fewer ranks "
+               "with more threads each.";
     if (is_large(traffic))
         return "Large messages are limited by bandwidth. Send less: use fewer ranks with more "
                "threads each, and keep neighbouring ranks on one node. Check that MPI uses the "
@@ -118,7 +123,9 @@ static void describe(const struct rs_summary *summary, const struct rs_step_budg
 {
     struct rs_mpi_profile profile = { 0 };
     double most_s = 0, window_s = 0, shares = 0, all_ns = 0;
+    bool on_one_node = true;
     for (size_t i = step->first; i < step->end; i++) {
+        on_one_node = on_one_node && summary->ranks[i].node == summary->ranks[step->first].node;
         most_s = fmax(most_s, rs_rank_work_s(&summary->ranks[i]));
         window_s = fmax(window_s, summary->ranks[i].window_s);
     }
@@ -152,7 +159,7 @@ static void describe(const struct rs_summary *summary, const struct rs_step_budg
                   rs_show_count((double)top->calls / shares).text,
                   rs_show_seconds((double)top->time_ns * 1e-9 / (double)top->calls).text);
         add_sizes(&finding->evidence, &traffic);
-        finding->advice = rs_strdup(advice_on(top, &traffic, profile.bytes_missing));
+        finding->advice = rs_strdup(advice_on(top, &traffic, profile.bytes_missing, on_one_node));
     } else {
         finding->title = rs_strdup("Much time goes to MPI");
         rs_extend(&finding->evidence, ", mostly in calls that were not counted.");
@@ -178,7 +185,7 @@ void rs_find_communication(struct rs_inquiry *inquiry)
         step->communication_s = 0;
     }
     struct rs_finding finding = { .kind = "mpi",
-                                  .time_s = rs_claim(inquiry, &instant, RS_NOTABLE_IN_PROGRAM),
+                                  .time_s = rs_claim(inquiry, &instant, notable_share),
                                   .basis = "at most: if communication took no time" };
     if (isnan(finding.time_s))
         return;
@@ -186,6 +193,6 @@ void rs_find_communication(struct rs_inquiry *inquiry)
     describe(summary, step, &finding);
     finding.command = rs_command_to_halve_ranks(summary, step->end - step->first);
     if (!finding.command)
-        finding.command = rs_command_to_view(summary, "rank");
+        finding.command = rs_command_to_view_top(summary, "rank", "mpi_share");
     rs_add_finding(inquiry, finding);
 }

@@ -49,13 +49,15 @@ static void describe(const struct rs_inquiry *inquiry, const struct rs_step_budg
     const bool few_idle = 2 * light.count < heavy.count;
     finding->title = few_idle ? rs_format("Uneven work: too little for %s", idle)
                               : rs_format("Uneven work: the other ranks wait for %s", busy);
+    finding->command =
+        rs_command_to_view_top(summary, "rank", few_idle ? "mpi_share" : "mpi_share --reverse");
     finding->evidence = rs_format(
         "Outside MPI, %s worked for %s%s and %s for %s", busy, rs_show_seconds(heavy.mean_s).text,
         heavy.count > 1 ? " each" : "", idle, rs_show_seconds(light.mean_s).text);
     rs_extend(&finding->evidence, "; the average is %s.", rs_show_seconds(mean_s).text);
     finding->advice = rs_strdup("Share the work out more evenly: turn on the program's load "
                                 "balancing, or divide the problem another way.");
-    if (heavy.count == 1 && heavy.chosen[0])
+    if (ranks > 2 && heavy.count == 1 && heavy.chosen[0])
         rs_extend(&finding->advice, " Rank 0 often reads and writes the files for all, so also try "
                                     "writing output less often.");
     if (heavy.count > 1 && heavy.node != RS_NONE && summary->node_count > 1 &&
@@ -95,7 +97,6 @@ void rs_find_imbalance(struct rs_inquiry *inquiry)
         return;
     }
     struct rs_finding finding = { .kind = "imbalance",
-                                  .command = rs_command_to_view(inquiry->summary, "rank"),
                                   .basis = "if every rank had the average amount of work" };
     describe(inquiry, worst, &finding);
     finding.time_s = rs_claim(inquiry, &even, RS_NOTABLE_IN_PROGRAM);

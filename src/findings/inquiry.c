@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "findings/wording.h"
 #include "util/memory.h"
 
 bool rs_is_notable(const struct rs_inquiry *inquiry, const struct rs_budget *trial,
@@ -42,6 +43,7 @@ struct rs_finding *rs_add_finding(struct rs_inquiry *inquiry, struct rs_finding 
     finding.energy_j = finding.time_s * job->figures[RS_POWER_W].value;
     if (finding.energy_j > total_j)
         finding.energy_j = total_j;
+    rs_add_advice_on_program(inquiry->summary, &finding);
     struct rs_finding *added = RS_PUSH(inquiry->found.items, inquiry->found.count);
     *added = finding;
     return added;

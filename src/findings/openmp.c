@@ -186,8 +186,9 @@ static void add_imbalance(struct rs_inquiry *inquiry, const struct rs_rank_summa
     add_thread_extremes(&evidence, summary, rank);
     rs_add_finding(inquiry, (struct rs_finding){
                                 "openmp_imbalance", rs_strdup("OpenMP threads wait for each other"),
-                                evidence, rs_strdup(advice), rs_command_to_view(summary, "region"),
-                                time_s, .basis = "if no thread waited in a region" });
+                                evidence, rs_strdup(advice),
+                                rs_command_to_view_top(summary, "region", "wait_s"), time_s,
+                                .basis = "if no thread waited in a region" });
 }
 
 void rs_find_openmp_waits(struct rs_inquiry *inquiry)

@@ -57,7 +57,7 @@ static void add_oversubscription(struct rs_inquiry *inquiry, const struct rs_cro
                 "Lower the number of ranks or OMP_NUM_THREADS until ranks times threads is at "
                 "most %zu there, or ask for more CPUs.",
                 cpus),
-            rs_command_to_view(inquiry->summary, "thread"), .time_s = NAN,
+            rs_command_to_view_top(inquiry->summary, "thread", "forced_switches"), .time_s = NAN,
             .basis = "one run cannot tell what taking turns costs; it can be most of the time" });
 }
 
@@ -80,14 +80,14 @@ void rs_find_stacking(struct rs_inquiry *inquiry)
                             rs_is_notable(inquiry, &roomy, RS_NOTABLE_IN_SETUP);
     const double time_s = rs_claim(inquiry, &spread, RS_NOTABLE_IN_SETUP);
     if (!isnan(time_s))
-        rs_add_finding(
-            inquiry,
-            (struct rs_finding){ "stacked",
-                                 rs_strdup("Threads take turns on a core while other cores idle"),
-                                 rs_say_worst_crowd(inquiry->summary, &crowds, RS_ON_CPUS),
-                                 advice_on_stacking(inquiry->summary, &crowds),
-                                 rs_command_to_view(inquiry->summary, "thread"), time_s,
-                                 .basis = "if the threads were spread over the unused cores" });
+        rs_add_finding(inquiry,
+                       (struct rs_finding){
+                           "stacked",
+                           rs_strdup("Threads take turns on a core while other cores idle"),
+                           rs_say_worst_crowd(inquiry->summary, &crowds, RS_ON_CPUS),
+                           advice_on_stacking(inquiry->summary, &crowds),
+                           rs_command_to_view_top(inquiry->summary, "thread", "forced_switches"),
+                           time_s, .basis = "if the threads were spread over the unused cores" });
     else if (overloaded)
         add_oversubscription(inquiry, &crowds);
     if (!isnan(time_s) || overloaded)

@@ -135,7 +135,7 @@ static void add_slow_nodes(struct rs_inquiry *inquiry, const struct speeds *spee
                        rs_format("Run without %s (sbatch --exclude), and send these figures to "
                                  "the cluster's administrators.",
                                  nodes),
-                       rs_command_to_view(summary, "node"), time_s,
+                       rs_command_to_view_top(summary, "node", "frequency_ghz --reverse"), time_s,
                        .basis = "if it ran as fast as the typical node" });
     free(nodes);
 }

@@ -1,7 +1,7 @@
 /* wording.h - the phrases and commands of findings. The caller frees every text. */
 #ifndef RS_WORDING_H
 #define RS_WORDING_H
-#include "reduce/summary.h"
+#include "findings/findings.h"
 #include "report/format.h"
 
 /* Adds to the end of `*text`, which may be NULL. */
@@ -18,8 +18,13 @@ char *rs_say_rank(const struct rs_summary *summary, size_t rank);
 /* "node n1", "nodes n1, n2, n3 and 5 more". `chosen` has a flag per node. */
 char *rs_say_nodes(const struct rs_summary *summary, const bool *chosen);
 
+/* Adds to the finding's advice, if the job's program is a well-known one. */
+void rs_add_advice_on_program(const struct rs_summary *summary, struct rs_finding *finding);
+
 /* The report's table by "rank", "thread" and so on. */
 char *rs_command_to_view(const struct rs_summary *summary, const char *by);
+/* Its first rows in this `order`: a column, and perhaps --reverse. */
+char *rs_command_to_view_top(const struct rs_summary *summary, const char *by, const char *order);
 /* Measures the same job with these options. NULL for imported counts. */
 char *rs_command_to_rerun(const struct rs_summary *summary, const char *options);
 /* Compares the job with one of half as many ranks. NULL unless its command gives their number. */

@@ -1,10 +1,11 @@
 """Jobs of known shape for the findings, written as records. Times are in seconds."""
 import itertools
+import shlex
 import shutil
 from pathlib import Path
 
 from records import SECOND, write_json
-from support import report
+from support import rankstat, report
 
 WINDOW = 100
 
@@ -117,10 +118,22 @@ def write_runs(runs, cpu="generic", groups=(), command=("mpirun", "-np", "4", "a
         write_run(number, nodes, wall, cpu)
 
 
-def job(*nodes, wall=WINDOW, **how):
-    """The report of one run."""
-    write_runs([(wall, nodes)], **how)
-    return report()
+def try_command(command, cpu):
+    """A table must have rows, and the groups of a new measurement must suit the CPU."""
+    words = shlex.split(command)[1:]
+    if words[0] == "report":
+        assert len(rankstat(*words, "--format", "csv").stdout.splitlines()) > 1
+    elif words[1] == "-g":
+        rankstat("plan", "--cpu", cpu, *words[1:3])
+
+
+def job(*nodes, wall=WINDOW, cpu="generic", **how):
+    """The report of one run, whose findings' commands are tried."""
+    write_runs([(wall, nodes)], cpu, **how)
+    found = report()
+    for command in filter(None, (finding["command"] for finding in found["findings"])):
+        try_command(command, cpu)
+    return found
 
 
 def kinds(found):

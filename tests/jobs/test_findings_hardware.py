@@ -1,10 +1,13 @@
 """Findings from counters and sensors, on counts that are written to give known shares."""
+import json
+import re
+
 import pytest
 from pytest import approx
 
 from findings_support import job, kinds, node, only, rank, team, the, thread, working
 from importing import row, start
-from support import measure, report
+from support import measure, rankstat, report, shared
 from sysroot import advance, environment, hwmon, put, write
 
 CYCLES = 300e9  # of 100 s at 3 GHz
@@ -73,6 +76,23 @@ def test_imported_counts_have_a_bottleneck_but_no_command_to_repeat():
           + [row(20 * 10**9, "duration_time", "ns")], "--cpu", "sapphirerapids", "--smt", "off")
     finding = only(report(), "topdown")
     assert finding["time_s"] == approx(10) and finding["command"] is None
+
+
+@pytest.mark.parametrize("name, metric", [
+    ("amd-zen4-l1-a.csv", None), ("intel-gnr-l2-a.csv", None),
+    ("amd-zen4-l1-microcode.csv", "frontend_bound"), ("amd-zen4-l2.csv", "core_bound"),
+    ("arm-n2-l1-a.csv", "backend_bound"), ("intel-glc-l2-backend.csv", "core_bound")])
+def test_published_counts_have_the_bottleneck_that_their_tool_printed(name, metric):
+    case = json.loads(shared("cases/recorded/expected.json").read_text())[name]
+    rankstat("import", shared(f"cases/recorded/{name}"), "--cpu", case["cpu"], "--smt",
+             case.get("smt", "off"), "-o", "out")
+    found = report()
+    assert kinds(found) == ["topdown"] * bool(metric)
+    if metric:
+        evidence = found["findings"][0]["evidence"]
+        shares = [int(percent) / 100 for percent in re.findall(r"(\d+)%", evidence)]
+        assert f"({metric}" in evidence
+        assert approx(case["metrics"][metric], abs=0.01) in shares
 
 
 def test_a_cpu_that_counts_only_stalled_cycles_has_a_bottleneck_too():

@@ -48,9 +48,20 @@ def test_a_run_that_failed_is_no_drift():
     assert kinds(report()) == []
 
 
-def paste(command):
+def paste(command, status=0):
     """What the shell does with a finding's command."""
-    return execute("sh", "-c", f'PATH={RANKSTAT.parent}:$PATH; {command}').stdout
+    return execute("sh", "-c", f'PATH={RANKSTAT.parent}:$PATH; {command}', status=status).stdout
+
+
+@pytest.mark.parametrize("seconds", [
+    [130, 100, 101, 100, 99], [104, 103, 102, 101, 100], [100, 101, 102, 103, 104],
+    [100, 120, 95, 115, 100]])
+def test_the_commands_on_drift_start_the_job(seconds):
+    """A job that fails ends the study at once."""
+    write_runs([(wall, [node(rank(window=wall))]) for wall in seconds],
+               command=["sh", "-c", "echo started; exit 7"])
+    command = only(report(), "drift")["command"].replace("--cooldown 60", "--cooldown 0.1")
+    assert paste(command, status=7) == "started\n"
 
 
 def test_a_sweep_of_ranks_keeps_the_users_words():

@@ -53,6 +53,14 @@ def test_imbalance_that_follows_a_node_says_so():
     assert "all the ranks of node n1" in only(found, "imbalance")["evidence"]
 
 
+@pytest.mark.parametrize("program, hints", [
+    ("lmp", ["fix balance"]), ("gmx_mpi", ["-dlb"]), ("lmplot", [])])
+def test_well_known_programs_are_advised_in_their_own_terms(program, hints):
+    found = job(node(working(100, program=program), working(20, program=program)))
+    advice = only(found, "imbalance")["advice"]
+    assert [hint for hint in ("fix balance", "-dlb") if hint in advice] == hints
+
+
 def test_a_small_imbalance_is_no_finding():
     assert kinds(job(node(*map(working, [100, 90, 90, 90])))) == []
 
@@ -119,8 +127,14 @@ def test_the_advice_on_mpi_follows_the_call_and_its_sizes(calls, evidence, advic
     assert finding["time_s"] == approx(40)
 
 
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_only_a_job_on_several_nodes_is_told_to_check_its_network(nodes):
+    bulky = rank(mpi={"MPI_Alltoall": call(40, 40_000, size=3 << 20)})
+    assert ("network" in only(job(*[node(bulky, bulky)] * nodes), "mpi")["advice"]) == (nodes > 1)
+
+
 def test_a_little_communication_is_no_finding():
-    assert kinds(job(node(*[working(91)] * 4))) == []
+    assert kinds(job(node(*[working(85)] * 4))) == []
 
 
 def test_a_real_team_that_idles_while_its_leader_sleeps():

@@ -1,0 +1,42 @@
+/* programs.c - a finding's advice in the terms of programs that many run and few change. */
+#include <string.h>
+
+#include "findings/wording.h"
+#include "util/memory.h"
+
+static const struct hint {
+    const char *program, *kind, *advice;
+} hints[] = {
+    { "gmx", "imbalance",
+      "In GROMACS, use mdrun -dlb yes; with separate PME ranks, change their number (-npme), as "
+      "the end of md.log suggests." },
+    { "gmx", "mpi",
+      "In GROMACS, nstcalcenergy, nsttcouple and nstpcouple set how often all ranks sum up." },
+    { "gmx", "unbound", "In GROMACS, use mdrun -pin on." },
+    { "lmp", "imbalance", "In LAMMPS, use the commands balance and fix balance." },
+    { "lmp", "mpi", "In LAMMPS, thermo and neigh_modify every set how often all ranks sum up." },
+    { "lmp", "openmp_serial", "In LAMMPS, only some styles use threads: ask for them by -sf omp." },
+};
+
+/* Builds have names such as gmx_mpi and lmp_serial. */
+static bool is_build_of(const char *name, const char *program)
+{
+    const size_t length = strlen(program);
+    return name && rs_starts_with(name, program) && (name[length] == '\0' || name[length] == '_');
+}
+
+void rs_add_advice_on_program(const struct rs_summary *summary, struct rs_finding *finding)
+{
+    /* A script may run other programs before and after the one that takes the time. */
+    const char *name = NULL;
+    double longest_s = 0;
+    for (size_t i = 0; i < summary->rank_count; i++) {
+        if (summary->ranks[i].window_s > longest_s) {
+            longest_s = summary->ranks[i].window_s;
+            name = summary->ranks[i].record->program;
+        }
+    }
+    for (const struct hint *hint = hints; hint < hints + RS_COUNT(hints); hint++)
+        if (is_build_of(name, hint->program) && strcmp(hint->kind, finding->kind) == 0)
+            rs_extend(&finding->advice, " %s", hint->advice);
+}
