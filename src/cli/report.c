@@ -74,9 +74,8 @@ static bool write_report(struct rs_opened_study *opened, const struct options *o
 
 static size_t nodes_in_detail(const struct options *options)
 {
-    if (options->view.format == RS_AS_HTML)
-        return RS_HTML_DETAILED_NODES;
-    return options->view.format == RS_AS_JSON || options->all ? RS_DETAIL_ON_DEMAND : RS_TEXT_ROWS;
+    const bool is_text = options->view.format != RS_AS_HTML && options->view.format != RS_AS_JSON;
+    return is_text && !options->all ? RS_TEXT_ROWS : RS_DETAIL_ON_DEMAND;
 }
 
 static int report(const struct options *options)

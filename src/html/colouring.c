@@ -20,8 +20,8 @@ struct choice {
     size_t index;
     const char *name, *label, *meaning;
     struct rs_shown (*show)(double);
-    double low, high;
     bool is_on_request; /* it is offered only if --metrics names it */
+    double low, high;
 };
 
 static struct rs_metric_value value_of(const struct choice *choice, const struct rs_map_cell *cell)
@@ -55,11 +55,9 @@ static struct choice figure_choice(enum rs_figure figure)
         [RS_PAGE_FAULTS] = true, [RS_FORCED_SWITCHES] = true, [RS_POWER_W] = true,
     };
     const struct rs_figure_look *look = &rs_figure_looks[figure];
-    const bool is_share = look->show == rs_show_percent;
     struct choice choice = {
-        RANK_FIGURE,          figure,     rs_figure_names[figure], look->label,
-        "Of the ranks there", look->show, is_share ? 0 : NAN,      is_share ? 1 : NAN,
-        !is_usual[figure]
+        RANK_FIGURE,          figure,     rs_figure_names[figure],           look->label,
+        "Of the ranks there", look->show, .is_on_request = !is_usual[figure]
     };
     if (figure == RS_POWER_W) {
         choice.source = SOCKET_FIGURE;
@@ -77,24 +75,20 @@ static struct choice *all_choices(const struct rs_summary *summary, size_t *coun
 {
     struct choice *choices = NULL;
     *RS_PUSH(choices, *count) =
-        (struct choice){ BUSY,
-                         0,
-                         "busy",
-                         "busy",
-                         "The share of the time in which the job's threads ran there",
-                         rs_show_percent,
-                         0,
-                         1,
-                         false };
+        (struct choice){ BUSY, .name = "busy", .label = "busy", .show = rs_show_percent,
+                         .meaning = "The share of the time in which the job's threads ran there" };
     for (int figure = 0; figure < RS_FIGURE_COUNT; figure++)
         *RS_PUSH(choices, *count) = figure_choice(figure);
     for (size_t i = 0; i < RS_ENERGY_VALUES; i++) {
         const struct rs_cost_info *info =
             &rs_cost_infos[i == RS_ENERGY_TOTAL ? RS_COST_ENERGY : RS_COST_DOMAINS + i];
-        *RS_PUSH(choices, *count) = (struct choice){
-            ENERGY,         i,   info->name, info->label, "Joules of the whole socket or node",
-            rs_show_number, NAN, NAN,        true
-        };
+        *RS_PUSH(choices, *count) = (struct choice){ ENERGY,
+                                                     i,
+                                                     info->name,
+                                                     info->label,
+                                                     "Joules of the whole socket or node",
+                                                     rs_show_number,
+                                                     .is_on_request = true };
     }
     for (size_t i = 0; i < summary->metric_count; i++) {
         const struct rs_metric_info *info = &summary->metrics[i];
@@ -104,15 +98,11 @@ static struct choice *all_choices(const struct rs_summary *summary, size_t *coun
                              info->name,
                              info->name,
                              info->meaning,
-                             info->is_share ? rs_show_percent : rs_show_number,
-                             NAN,
-                             NAN,
-                             false };
+                             .show = info->is_share ? rs_show_percent : rs_show_number };
     }
     for (size_t i = 0; i < summary->events.count; i++) {
         const char *name = summary->events.items[i];
-        *RS_PUSH(choices, *count) =
-            (struct choice){ EVENT, i, name, name, "", rs_show_count, NAN, NAN, false };
+        *RS_PUSH(choices, *count) = (struct choice){ EVENT, i, name, name, .show = rs_show_count };
     }
     return choices;
 }
@@ -125,10 +115,8 @@ static bool set_range(struct choice *choice, const struct rs_map_cell *cells, si
         least = fmin(least, value_of(choice, &cells[i]).value);
         most = fmax(most, value_of(choice, &cells[i]).value);
     }
-    if (isnan(choice->low)) {
-        choice->low = fmin(least, most - least_span * fabs(most));
-        choice->high = most;
-    }
+    choice->low = choice->source == BUSY ? 0 : fmin(least, most - least_span * fabs(most));
+    choice->high = choice->source == BUSY ? 1 : most;
     return !isnan(most);
 }
 

@@ -149,10 +149,15 @@ static char *describe(const struct rs_contrast *contrast, const struct rs_figure
                      show_mean(contrast->series, look).text);
 }
 
-/* TSC ticks repeat the wall time. */
-static bool is_telling(const struct rs_contrast *contrast, size_t series)
+static bool is_shown(const struct rs_comparison *comparison, const struct rs_contrast *contrast,
+                     size_t series)
 {
-    return !contrast->missing && rs_series_has_ratios(series) && series != RS_COST_TSC &&
+    if (contrast->missing || !rs_series_has_ratios(series))
+        return false;
+    if (comparison->chosen.count > 0)
+        return rs_comparison_shows(comparison, contrast->base->name);
+    /* TSC ticks repeat the wall time. */
+    return series != RS_COST_TSC &&
            (contrast->base->statistics.mean != 0 || contrast->series->statistics.mean != 0);
 }
 
@@ -171,7 +176,7 @@ static void add_ratios(struct rs_page *page, const struct rs_comparison *compari
         const struct rs_ratio *ratio = &contrast.ratio;
         const struct rs_figure_look *look =
             i < RS_COST_COUNT ? NULL : rs_figure_look_of(series->name);
-        if (!is_telling(&contrast, i))
+        if (!is_shown(comparison, &contrast, i))
             continue;
         *RS_PUSH(ratios.rows, ratios.count) = (struct rs_interval){
             .label = look ? look->label : series->label,

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "html/sections.h"
-#include "report/format.h"
+#include "report/study_text.h"
 
 static void add_finding(json_t *views, const struct rs_finding *finding)
 {
@@ -17,8 +17,8 @@ static void add_finding(json_t *views, const struct rs_finding *finding)
     if (!isnan(finding->time_s))
         rs_view_format(view, "stake", "~%s", rs_show_seconds(finding->time_s).text);
     if (!isnan(finding->energy_j))
-        rs_view_format(view, isnan(finding->time_s) ? "stake" : "energy", "~%s J",
-                       rs_show_number(finding->energy_j).text);
+        rs_view_format(view, isnan(finding->time_s) ? "stake" : "energy", "~%s",
+                       rs_show_with_unit(finding->energy_j, "J").text);
     if (!isnan(finding->share))
         rs_put_text(view, "share", rs_show_percent(finding->share).text);
     rs_view_share(view, "width", finding->share);

@@ -1,16 +1,20 @@
-/* nodes.c - the first nodes as sockets, cores and hardware threads; and all nodes as one grid. */
+/* nodes.c - the first nodes and the busiest as sockets, cores and hardware threads; and all nodes
+ * as one grid. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "html/colouring.h"
 #include "html/sections.h"
+#include "reduce/detail.h"
 #include "report/spread.h"
 #include "util/memory.h"
 
 enum {
-    MOST_CPUS = 2048,  /* drawn in all, though the first node is always whole */
-    MOST_UNFOLDED = 4, /* nodes; with more, the grid of all nodes comes first */
+    MOST_CPUS = 2048, /* drawn in all, though the first node and the busiest are always whole */
+    MOST_UNFOLDED_CPUS = 256,
+    MOST_WITHOUT_GRID = 4, /* nodes */
     MOST_GRID_CELLS = 1024,
     MOST_ROOMY_CELLS = 64, /* up to here, a cell has room for its value */
 };
@@ -22,6 +26,8 @@ struct map {
     json_t *view;
     struct rs_map_cell *cells;
     size_t count;
+    struct rs_scope **copies; /* of threads' scopes, which last only until the next rank's */
+    size_t copy_count;
 };
 
 struct cpu_use {
@@ -32,15 +38,17 @@ struct cpu_use {
     size_t thread;
 };
 
-/* The samples say where a thread ran, and the kernel for how long in all. */
-static double seconds_on(const struct rs_thread_summary *thread, const struct rs_visit *visit)
+/* The samples say where a thread ran, and the kernel for how long in all. Past the summary's
+ * detailed nodes only the CPUs are known, and they share alike. */
+static double seconds_on(const struct rs_thread_summary *thread, size_t place, size_t place_count)
 {
     const struct rs_thread_record *record = thread->record;
     double sampled_ns = 0;
     for (size_t i = 0; i < record->visit_count; i++)
         sampled_ns += (double)record->visits[i].cpu_ns;
     return fmax(thread->scope.figures[RS_CPU_TIME_S].value, 0) *
-           (sampled_ns > 0 ? (double)visit->cpu_ns / sampled_ns : 1 / (double)record->visit_count);
+           (sampled_ns > 0 ? (double)record->visits[place].cpu_ns / sampled_ns
+                           : 1 / (double)place_count);
 }
 
 static void add_thread(struct cpu_use *uses, const struct rs_rank_summary *rank, size_t index,
@@ -48,13 +56,14 @@ static void add_thread(struct cpu_use *uses, const struct rs_rank_summary *rank,
 {
     const struct rs_thread_summary *thread = &rank->threads[index];
     const struct rs_thread_record *record = thread->record;
-    for (const struct rs_visit *visit = record->visits;
-         visit < record->visits + record->visit_count; visit++) {
-        struct cpu_use *use = &uses[visit->cpu];
-        const double seconds = seconds_on(thread, visit);
+    const size_t count = record->visit_count > 0 ? record->visit_count : thread->cpu_count;
+    for (size_t i = 0; i < count; i++) {
+        struct cpu_use *use =
+            &uses[record->visit_count > 0 ? record->visits[i].cpu : (uint32_t)thread->cpus[i]];
+        const double seconds = seconds_on(thread, i, count);
         if (counts_users) {
             use->users += seconds > 0 && seconds >= least_use * use->most_s;
-            use->is_estimate |= seconds > 0.01 * use->busy_s && record->visit_count > 1;
+            use->is_estimate |= seconds > 0.01 * use->busy_s && count > 1;
             continue;
         }
         use->busy_s += seconds;
@@ -87,13 +96,30 @@ static const struct rs_scope *scope_of(const struct rs_place_summary *places, si
     return NULL;
 }
 
-static void add_user(struct rs_map_cell *cell, const struct rs_summary *summary,
+static void *copy_of(const struct rs_metric_value *values, size_t count)
+{
+    return count > 0 ? memcpy(rs_alloc(count, sizeof *values), values, count * sizeof *values)
+                     : NULL;
+}
+
+static const struct rs_scope *keep(struct map *map, const struct rs_summary *summary,
+                                   const struct rs_scope *scope)
+{
+    struct rs_scope *copy = rs_alloc(1, sizeof *copy);
+    memcpy(copy->figures, scope->figures, sizeof copy->figures);
+    copy->counts = copy_of(scope->counts, summary->events.count);
+    copy->metrics = copy_of(scope->metrics, summary->metric_count);
+    return *RS_PUSH(map->copies, map->copy_count) = copy;
+}
+
+static void add_user(struct map *map, struct rs_map_cell *cell, const struct rs_summary *summary,
                      const struct cpu_use *use)
 {
     const struct rs_thread_summary *thread = &use->rank->threads[use->thread];
     const struct rs_shown rank = rs_show_rank(summary, use->rank);
     if (use->users == 1 && thread->core >= 0)
-        cell->own = &thread->scope;
+        cell->own =
+            keep(map, summary, &rs_rank_in_detail(summary, use->rank)->threads[use->thread].scope);
     cell->rank = &use->rank->scope;
     rs_put_text(cell->view, "rank", rank.text);
     rs_put_u64(cell->view, "thread", use->thread);
@@ -121,7 +147,7 @@ static void add_cpu(struct map *map, json_t *core, const struct rs_summary *summ
     cell->busy = (struct rs_metric_value){ use->busy_s / node->scope.figures[RS_WALL_S].value,
                                            use->is_estimate ? "sampled" : NULL };
     if (use->rank)
-        add_user(cell, summary, use);
+        add_user(map, cell, summary, use);
     else
         cell->own = NULL;
 }
@@ -161,9 +187,10 @@ static json_t *add_socket(json_t *sockets, const struct rs_node_summary *node, i
     return rs_put_array(socket, "cores");
 }
 
-static void add_node(struct map *map, const struct rs_summary *summary, size_t index)
+static void add_node(struct map *map, const struct rs_summary *summary, size_t index,
+                     bool is_busiest)
 {
-    const struct rs_node_summary *node = &summary->nodes[index];
+    const struct rs_node_summary *node = rs_node_in_detail(summary, &summary->nodes[index]);
     struct cpu_use *uses = uses_of(summary, index);
     size_t count;
     struct rs_cpu_place *cpus = places_of(node, &count);
@@ -171,9 +198,12 @@ static void add_node(struct map *map, const struct rs_summary *summary, size_t i
     json_t *sockets = rs_put_array(view, "sockets"), *cores = NULL, *core = NULL;
     rs_put_text(view, "host", node->record->host);
     if (node->rank_count > 0)
-        rs_view_format(view, "contents", "%zu rank%s, %zu CPU%s", node->rank_count,
-                       rs_plural(node->rank_count), count, rs_plural(count));
-    rs_put_flag(view, "is_open", index < MOST_UNFOLDED);
+        rs_view_format(view, "contents", "%zu rank%s, %zu CPU%s%s", node->rank_count,
+                       rs_plural(node->rank_count), count, rs_plural(count),
+                       is_busiest ? "; of all nodes, the least in MPI" : "");
+    rs_put_flag(view, "is_open",
+                index == 0 || is_busiest ||
+                    (map->count + count <= MOST_UNFOLDED_CPUS && index < MOST_WITHOUT_GRID));
     rs_put_flag(view, "is_roomy", count <= MOST_ROOMY_CELLS);
     for (size_t i = 0; i < count; i++) {
         const bool starts_socket = i == 0 || cpus[i].socket != cpus[i - 1].socket;
@@ -197,6 +227,11 @@ static void add_map(struct rs_page *page, struct map *map, const struct rs_summa
     if (rs_colour_cells(map->view, map->cells, map->count, summary, metrics))
         json_object_update(rs_page_block(page, "map.html"), map->view);
     json_decref(map->view);
+    for (size_t i = 0; i < map->copy_count; i++) {
+        rs_scope_free(map->copies[i]);
+        free(map->copies[i]);
+    }
+    free(map->copies);
     free(map->cells);
 }
 
@@ -236,7 +271,11 @@ static void add_grid(struct rs_page *page, const struct rs_summary *summary,
         rs_view_format(cell->view, "place", "%.64s", node->record->host);
         rs_view_format(cell->view, "label", "%.64s", node->record->host);
     }
-    add_map(page, &map, summary, metrics);
+    /* Ranks spin while they wait, so a slow node is no busier than the rest. */
+    char mpi_share[] = "mpi_share";
+    const struct rs_strings by_waiting = { (char *[]){ mpi_share }, 1 };
+    const bool has_mpi = !isnan(summary->job.figures[RS_MPI_SHARE].value);
+    add_map(page, &map, summary, metrics->count == 0 && has_mpi ? &by_waiting : metrics);
 }
 
 void rs_page_nodes(struct rs_page *page, const struct rs_summary *summary,
@@ -244,14 +283,23 @@ void rs_page_nodes(struct rs_page *page, const struct rs_summary *summary,
 {
     struct map map = { .view = json_pack("{s[]}", "nodes") };
     size_t drawn = 0;
-    if (summary->node_count > MOST_UNFOLDED)
+    if (summary->node_count > MOST_WITHOUT_GRID)
         add_grid(page, summary, metrics);
-    while (drawn < summary->node_count && drawn < summary->detailed_nodes &&
-           (drawn == 0 || map.count + summary->nodes[drawn].record->cpu_count <= MOST_CPUS))
-        add_node(&map, summary, drawn++);
+    const size_t busiest =
+        summary->node_count > MOST_WITHOUT_GRID && !isnan(summary->job.figures[RS_MPI_SHARE].value)
+            ? (size_t)(busiest_of(summary->nodes, summary->node_count) - summary->nodes)
+            : RS_NONE;
+    if (busiest != RS_NONE)
+        add_node(&map, summary, busiest, true);
+    for (; drawn < summary->node_count && drawn < summary->detailed_nodes &&
+           (drawn == 0 || map.count + summary->nodes[drawn].record->cpu_count <= MOST_CPUS);
+         drawn++)
+        if (drawn != busiest)
+            add_node(&map, summary, drawn, false);
     if (drawn < summary->node_count)
-        rs_view_format(map.view, "title", "The cores of the first %zu node%s", drawn,
-                       rs_plural(drawn));
+        rs_view_format(map.view, "title", "The cores of the first %zu node%s%s", drawn,
+                       rs_plural(drawn),
+                       busiest != RS_NONE && busiest >= drawn ? ", and of one more" : "");
     else
         rs_put_text(map.view, "title", "Sockets, cores and hardware threads");
     if (summary->rank_count > 0)

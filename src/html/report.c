@@ -12,8 +12,11 @@
 #include "report/mpi_text.h"
 #include "report/overview.h"
 #include "report/parts_text.h"
+#include "report/report.h"
 #include "report/study_text.h"
 #include "util/memory.h"
+
+enum { MOST_CPU_MODELS = 8 };
 
 static void add_facts(struct rs_page *page, const struct rs_summary *summary)
 {
@@ -25,7 +28,7 @@ static void add_facts(struct rs_page *page, const struct rs_summary *summary)
     if (start > 0 && summary->rank_count > 0 && gmtime_r(&start, &parts))
         strftime(date, sizeof date, "%Y-%m-%d %H:%M UTC", &parts);
     rs_page_fact(page, "Started", date);
-    for (size_t i = 0; i < summary->node_count && models.count < RS_HTML_DETAILED_NODES; i++) {
+    for (size_t i = 0; i < summary->node_count && models.count < MOST_CPU_MODELS; i++) {
         record = summary->nodes[i].record;
         rs_strings_intern(&models, record->cpu_model ? record->cpu_model : record->cpu);
     }
@@ -57,8 +60,6 @@ static struct rs_page start_page(const struct rs_summary *summary)
 static void add_summary(struct rs_page *page, const struct rs_study *study)
 {
     const struct rs_summary *summary = study->summary;
-    rs_page_warnings(page, summary->complete ? "Take care" : "These results are partial",
-                     &summary->warnings);
     FILE *text = rs_page_open_text(page);
     rs_print_subjects(study, text);
     rs_page_close_text(text);
@@ -95,7 +96,7 @@ static void add_caveats(struct rs_page *page, const struct rs_summary *summary)
 }
 
 /* Each drawing is followed by the text report's tables on the same subject. */
-static void add_evidence(struct rs_page *page, const struct rs_study *study,
+static void add_evidence(struct rs_page *page, struct rs_study *study,
                          const struct rs_strings *metrics)
 {
     const struct rs_summary *summary = study->summary;
@@ -123,8 +124,11 @@ static void add_evidence(struct rs_page *page, const struct rs_study *study,
     rs_page_section(page, "runs", "Runs");
     rs_page_runs(page, study);
     rs_print_study(study, text);
+    rs_print_drift(summary, text);
     rs_page_section(page, "tables", "Tables");
+    rs_print_metrics_and_counts(summary, text);
     rs_print_phases(summary, text);
+    rs_print_scope_tables(study, text);
     rs_page_close_text(text);
 }
 
@@ -135,10 +139,12 @@ bool rs_report_html(const struct rs_summary *summary, const struct rs_strings *m
     struct rs_study study;
     struct rs_page page = start_page(summary);
     rs_study_make(summary, &study);
+    rs_page_section(&page, "findings", "What to fix");
+    rs_page_warnings(&page, summary->complete ? "Take care" : "These results are partial",
+                     &summary->warnings);
+    rs_page_findings(&page, summary);
     rs_page_section(&page, "summary", "Summary");
     add_summary(&page, &study);
-    rs_page_section(&page, "findings", "Findings");
-    rs_page_findings(&page, summary);
     add_evidence(&page, &study, metrics);
     rs_page_section(&page, "caveats", "Missing or estimated");
     add_caveats(&page, summary);

@@ -15,4 +15,6 @@ void rs_page_matrix(struct rs_page *page, const struct rs_summary *summary);
 void rs_page_regions(struct rs_page *page, const struct rs_scope *job, enum rs_part_kind kind);
 void rs_page_timeline(struct rs_page *page, const struct rs_summary *summary);
 void rs_page_runs(struct rs_page *page, const struct rs_study *study);
+/* `text` is that of rs_page_open_text. */
+void rs_print_scope_tables(struct rs_study *study, FILE *text);
 #endif

@@ -17,4 +17,7 @@ void rs_print_pointer(FILE *out, const char *to_what, const char *command, const
 void rs_report_pointer(const struct rs_summary *summary, FILE *out);
 /* The overview, then tables. Unless `all`, a long table is cut short. */
 void rs_report_text(const struct rs_summary *summary, bool all, FILE *out);
+/* The parts of it that the page has too. */
+void rs_print_metrics_and_counts(const struct rs_summary *summary, FILE *out);
+void rs_print_drift(const struct rs_summary *summary, FILE *out);
 #endif

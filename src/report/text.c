@@ -126,9 +126,8 @@ static void print_counts(const struct page *page)
     rs_table_print(&table, "Counts", page->out);
 }
 
-static void print_runs(const struct page *page)
+void rs_print_drift(const struct rs_summary *summary, FILE *out)
 {
-    const struct rs_summary *summary = page->summary;
     struct rs_table table = { .key_columns = 1 };
     /* For mere repeats, the table of what each run cost says enough. */
     if (summary->run_count < 2 || summary->planned_runs < 2)
@@ -150,7 +149,14 @@ static void print_runs(const struct page *page)
     rs_table_number(&table, "cycles", rs_show_percent(summary->drift.cycles).text);
     rs_table_number(&table, "instructions", rs_show_percent(summary->drift.instructions).text);
     rs_table_text(&table, "", "");
-    rs_table_print(&table, "Drift between the runs that were joined", page->out);
+    rs_table_print(&table, "Drift between the runs that were joined", out);
+}
+
+void rs_print_metrics_and_counts(const struct rs_summary *summary, FILE *out)
+{
+    const struct page page = { .summary = summary, .out = out };
+    print_metrics(&page);
+    print_counts(&page);
 }
 
 void rs_report_text(const struct rs_summary *summary, bool all, FILE *out)
@@ -170,8 +176,7 @@ void rs_report_text(const struct rs_summary *summary, bool all, FILE *out)
         rs_print_wrapped(out, 4, "  and %zu more nodes; --all shows them",
                          summary->node_count - MOST_TREES);
     rs_print_efficiencies(summary, page.most_rows, out);
-    print_metrics(&page);
-    print_counts(&page);
+    rs_print_metrics_and_counts(summary, out);
     rs_print_phases(summary, out);
     print_places(&page, all);
     rs_print_conditions(summary, out);
@@ -179,7 +184,7 @@ void rs_report_text(const struct rs_summary *summary, bool all, FILE *out)
     rs_print_mpi_tables(summary, page.most_rows, out);
     rs_print_regions(summary, RS_PART_OPENMP, page.most_rows, out);
     rs_print_regions(summary, RS_PART_NAMED, page.most_rows, out);
-    print_runs(&page);
+    rs_print_drift(summary, out);
     rs_print_estimates(summary, page.most_rows, out);
     rs_print_missing(summary, page.most_rows, out);
     rs_study_free(&study);

@@ -47,8 +47,8 @@ def test_every_section_is_there_and_linked():
     write_everything()
     found = page()
     sections = [each["id"] for each in found.all("section")]
-    assert sections == ["summary", "findings", "ranks", "nodes", "mpi", "regions", "timeline",
-                        "runs", "caveats"]
+    assert sections == ["findings", "summary", "ranks", "nodes", "mpi", "regions", "timeline",
+                        "runs", "tables", "caveats"]
     assert [each["href"] for each in found.all("a")] == [f"#{name}" for name in sections]
     assert not [each for each in found.descendants() if "src" in each.attributes]
     assert not re.search(r"url\(|@import|https?:", Path("page.html").read_text())
@@ -123,6 +123,13 @@ def test_a_colouring_that_no_cell_has_is_pointed_out():
     assert "No cell here has a value of energy_j" in page("report", "out", "-m", "energy_j").text
 
 
+def test_an_unknown_metric_is_refused_and_overwrites_nothing():
+    write(node(working(100)))
+    Path("page.html").write_text("kept")
+    done = rankstat("report", "out", "-f", "html", "-m", "cpj", "-o", "page.html", status=2)
+    assert "cpj" in done.stderr and Path("page.html").read_text() == "kept"
+
+
 def test_the_topdown_tree_has_the_shares_and_marks_the_bottleneck():
     start([row(1000, "cycles"), row(400, "IDQ_UOPS_NOT_DELIVERED.CORE"),
            row(1000, "UOPS_RETIRED.RETIRE_SLOTS"), row(1200, "UOPS_ISSUED.ANY"),
@@ -171,7 +178,7 @@ def test_runs_are_drawn_around_their_mean_and_its_interval():
 
 def test_partial_results_say_so_first():
     write(node(working(100), rank(mpi={"MPI_Recv": call(1)}, ending="killed", exit_status=137)))
-    assert page().one("#summary").children[1].one("h3").text == "These results are partial"
+    assert page().all("section")[0].children[1].one("h3").text == "These results are partial"
 
 
 def test_a_sweep_names_the_best_and_draws_curves_and_ratios():
@@ -196,6 +203,11 @@ def test_ratios_have_words_and_units_and_a_bar_that_is_cut_off_shows_it():
     assert "CPU time" in cut and "energy" in said and "energy" not in cut
 
 
+def test_metrics_chooses_the_ratios():
+    write_sweep({1: [(10, 100)], 2: [(50, 200)]})
+    assert page("report", "sweep", "-m", "energy").texts("#ratios .label") == ["energy", ""]
+
+
 def test_compare_has_a_page_and_still_gates():
     write_sweep({"-O2": [(10, 100)], "-O3": [(20, 100)]})
     found = page("compare", "sweep/v0", "sweep/v1")
@@ -215,7 +227,7 @@ def test_users_text_stays_text():
     found = page()
     assert tags(found) == tags(plain) and len(found.all("script")) == 1
     for place in ("title", "h1", ".command", ".facts", "#ranks", "#nodes", "select", "#regions",
-                  "#timeline"):
+                  "#timeline", "#tables"):
         assert HOSTILE in found.all(place)[0].text, place
     write_sweep({HOSTILE: [(10, 100)], "b": [(20, 100)]})
     found = page("report", "sweep")
@@ -245,5 +257,8 @@ def test_ten_thousand_ranks_stay_under_five_megabytes_and_keep_the_outlier(per_n
     chart = found.titled("All ranks")
     assert max(heights(chart, chart.all(".band")[0])) == approx(99, abs=0.1)
     assert slowest in found.texts(".grid i")
+    assert found.titled("Ranks").texts("td")[0] == "7777"
+    (cell,) = [each for each in cells(found.titled(slowest)) if each.one("i").text == "7777"]
+    assert {"1.0%", "1,000,000,007,777"} <= set(cell["data-values"].split("|"))
     assert sum(int(re.search(r"in ([\d,]+) mes", each["title"])[1].replace(",", ""))
                for each in found.all(".square i")) == 10000 * (1 + 2 + 3 + 4)

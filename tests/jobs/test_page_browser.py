@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from findings_support import node, working
+from findings_support import node, thread, working
 from page_jobs import write, write_everything, write_sweep
 from page_support import page, start_browser, visit
 from support import execute, tool
@@ -25,6 +25,17 @@ def each(browser, selector, expression="e.textContent"):
 
 def click(browser, xpath):
     browser.find_element("xpath", xpath).click()
+
+
+def test_a_column_sorts_by_amount_whatever_its_unit(browser):
+    write(node(*[working(100, thread(cpu=cpu)) for cpu in (0.9, 700, 0.0005, 12)]))
+    page()
+    visit(browser)
+    table = "//details[starts-with(summary, 'Ranks')]"
+    for order in (["1", "3", "0", "2"], ["2", "0", "3", "1"]):
+        click(browser, f"{table}//button[.='CPU time']")
+        assert [cell.text for cell in browser.find_elements("xpath", f"{table}//td[1]")] == order
+    assert browser.get_log("browser") == []
 
 
 def test_choosing_a_metric_recolours_the_cores(browser):
