@@ -80,7 +80,7 @@ static void stream_write(uint64_t turns, void *blocks)
     {                                                                                              \
         (void)blocks;                                                                              \
         __asm__ volatile(EACH("0,1,2,3,4,5,6,7,8", before)                                         \
-                             LOOP(EACH("0,1,2,3", first) EACH("4,5,6,7", second)) after            \
+                             LOOP(EACH("0,1,2,3", first) EACH("4,5,6,7", second)) after "\n"       \
                          : [turns] "+r"(turns)                                                     \
                          :                                                                         \
                          : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", \
