@@ -156,6 +156,9 @@ static bool write_table(const struct rs_compare_options *options,
     const bool opened = rs_view_open(view, &out, err);
     if (opened && view->format == RS_AS_CSV && selection.rows.kind != RS_BY_RUN)
         warn_of_partial_results(comparison);
+    if (opened && selection.rows.count == 0 &&
+        (view->format == RS_AS_CSV || view->format == RS_AS_JSON))
+        rs_cli_say("%s", rs_why_no_rows(selection.rows.kind));
     if (opened)
         (view->format == RS_AS_CSV    ? rs_selection_csv
          : view->format == RS_AS_JSON ? rs_selection_json

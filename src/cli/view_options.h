@@ -41,7 +41,7 @@ enum {
     "      --by WHAT           only a table, with a row per thread, core, rank, socket, node,\n" \
     "                          job, run, region, node-region, rank-region or thread-region\n" \
     "  -m, --metrics NAME,...  only these metrics, events or figures; * matches any text\n" \
-    "      --sort NAME         the largest first; a name or a number such as rank, rising\n" \
+    "      --sort NAME         by a column, the largest first; by a name such as node, rising\n" \
     "      --reverse           sort the other way round\n" \
     "      --top N             only the first N rows\n" \
     "      --vendor-dir DIR    where Intel's perfmon files are, if they have moved since\n"

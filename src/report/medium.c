@@ -96,11 +96,11 @@ static void put_escaped(const char *text, size_t length, FILE *out)
 {
     const size_t indent = strspn(text, " ");
     for (size_t i = 0; i < length; i++) {
-        const char *entity = i < indent       ? "&nbsp;"
-                             : text[i] == '<' ? "&lt;"
-                             : text[i] == '>' ? "&gt;"
-                             : text[i] == '&' ? "&amp;"
-                                              : NULL;
+        const char *entity = i < indent                 ? "&nbsp;"
+                             : text[i] == '<'           ? "&lt;"
+                             : text[i] == '>' && i == 0 ? "&gt;"
+                             : text[i] == '&'           ? "&amp;"
+                                                        : NULL;
         if (entity) {
             fputs(entity, out);
             continue;

@@ -206,26 +206,19 @@ void rs_table_quantities_free(struct rs_table_quantities *quantities)
     rs_name_index_free(&quantities->index);
 }
 
-static const struct rs_table_quantity *find_exactly(const struct rs_table_quantities *quantities,
-                                                    const char *name)
-{
-    const size_t index = rs_name_index_find(&quantities->index, name);
-    return index == RS_NONE ? NULL : &quantities->items[index];
-}
-
 const struct rs_table_quantity *rs_quantity_find(const struct rs_table_quantities *quantities,
                                                  const char *name)
 {
-    const struct rs_table_quantity *found = find_exactly(quantities, name);
-    for (size_t i = 0; !found && i < quantities->count; i++)
+    size_t index = rs_name_index_find(&quantities->index, name);
+    for (size_t i = 0; index == RS_NONE && i < quantities->count; i++)
         if (strcasecmp(quantities->items[i].name, name) == 0)
-            found = &quantities->items[i];
-    if (!found && strcasecmp(name, "time") == 0)
-        found = find_exactly(quantities, "time_s");
-    for (size_t i = 0; !found && i < RS_GOAL_COUNT; i++)
+            index = i;
+    if (index == RS_NONE && strcasecmp(name, "time") == 0)
+        index = rs_name_index_find(&quantities->index, "time_s");
+    for (size_t i = 0; index == RS_NONE && i < RS_GOAL_COUNT; i++)
         if (strcasecmp(name, rs_goals[i].name) == 0)
-            found = find_exactly(quantities, rs_cost_infos[rs_goals[i].cost].name);
-    return found;
+            index = rs_name_index_find(&quantities->index, rs_cost_infos[rs_goals[i].cost].name);
+    return index == RS_NONE ? NULL : &quantities->items[index];
 }
 
 static struct rs_metric_value value_in_run(const struct rs_study *study, size_t index, size_t run)

@@ -31,6 +31,17 @@ size_t rs_rows_need_detail(enum rs_row_kind kind)
                : 0;
 }
 
+const char *rs_why_no_rows(enum rs_row_kind kind)
+{
+    if (rs_rows_are_regions(kind))
+        return "No regions were recorded. They are a program's OpenMP parallel regions, and those "
+               "that it names through rankstat.h.";
+    if (kind == RS_BY_CORE || kind == RS_BY_SOCKET)
+        return "No thread was seen to stay on one, or the imported counts are not that fine. Bind "
+               "the job's threads, or use --by thread or --by node.";
+    return "These results have no ranks or threads, as imported counts do not; use --by node.";
+}
+
 static bool is_held_by_rank(enum rs_row_kind kind)
 {
     return kind == RS_BY_THREAD || kind == RS_BY_RANK || kind >= RS_BY_RANK_REGION;

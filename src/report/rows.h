@@ -21,6 +21,8 @@ enum rs_row_kind {
 /* As --by takes them, then NULL. */
 extern const char *const rs_row_kind_names[RS_ROW_KIND_COUNT + 1];
 bool rs_rows_are_regions(enum rs_row_kind kind);
+/* For a list that is empty, in sentences. */
+const char *rs_why_no_rows(enum rs_row_kind kind);
 /* What the summaries need as their `detailed_nodes`. */
 size_t rs_rows_need_detail(enum rs_row_kind kind);
 

@@ -43,7 +43,7 @@ static void add_usual_columns(struct rs_selection *selection)
 {
     bool *applies = find_applicable(selection);
     for (size_t i = 0; i < selection->known.count; i++)
-        if (applies[i])
+        if (applies[i] || selection->rows.count == 0)
             add_column(selection, &selection->known.items[i], false);
     free(applies);
 }

@@ -179,17 +179,6 @@ static void print_warnings(const struct rs_comparison *of, FILE *out)
     rs_strings_free(&lines);
 }
 
-static const char *why_no_rows(enum rs_row_kind kind)
-{
-    if (rs_rows_are_regions(kind))
-        return "No regions were recorded. They are a program's OpenMP parallel regions, and those "
-               "that it names through rankstat.h.";
-    if (kind == RS_BY_CORE || kind == RS_BY_SOCKET)
-        return "No thread was seen to stay on one, or the imported counts are not that fine. Bind "
-               "the job's threads, or use --by thread or --by node.";
-    return "These results have no ranks or threads, as imported counts do not; use --by node.";
-}
-
 void rs_selection_print(const struct rs_selection *selection, FILE *out)
 {
     static const char *const titles[RS_ROW_KIND_COUNT] = {
@@ -213,7 +202,7 @@ void rs_selection_print(const struct rs_selection *selection, FILE *out)
     if (!rs_selection_print_table(selection, title, out))
         rs_print_paragraph(out, "%s",
                            selection->rows.count ? "Nothing was measured for these rows."
-                                                 : why_no_rows(kind));
+                                                 : rs_why_no_rows(kind));
     else if (selection->rows.count < selection->rows_before_top)
         rs_print_wrapped(out, 4, "  and %zu more",
                          selection->rows_before_top - selection->rows.count);

@@ -114,6 +114,21 @@ def test_regions_are_summed_over_ranks_and_the_longest_comes_first():
     assert column(table("--by", "thread-region"), "busy_s") == [10, 6, 30, 20, 15, 15]
 
 
+def test_a_table_with_no_rows_keeps_its_columns_and_says_why():
+    write_two_nodes()
+    assert "No regions" in rankstat("report", "out", "--by", "region").stdout
+    done = rankstat("report", "out", "--by", "region", "-f", "csv")
+    assert "No regions" in done.stderr and {"time_s", "cpi"} <= set(done.stdout.split(","))
+
+
+def test_imported_counts_have_a_row_per_node():
+    Path("perf.csv").write_text("3000,,cycles,1000,100.00,,\n2000,,instructions,1000,100.00,,\n")
+    rankstat("import", "perf.csv", "--cpu", "generic", "-o", "out")
+    found = json.loads(rankstat("report", "out", "-m", "cpi", "-f", "json").stdout)
+    assert found["by"] == "node" and [row["values"] for row in found["rows"]] == [{"cpi": 1.5}]
+    assert "use --by node" in rankstat("report", "out", "--by", "thread").stdout
+
+
 def test_compare_stacks_the_tables_of_its_sides_and_narrows_its_ratios():
     write_two_nodes("before")
     write_two_nodes("after", scale=2)

@@ -128,8 +128,8 @@ def test_a_markdown_table_has_the_cells_of_the_text():
 
 
 @pytest.mark.parametrize("name", [
-    "a|b\\|c", "*a* _b_ ~~c~~ `d` $e$", "<b>a</b> &amp; [a](b) ![c](d)", "# a", "1. a", "- a",
-    "operator<<(std::vector<int>&)", "www.example.org http://example.org me@example.org"])
+    "a|b\\|c", "*a* _b_ ~~c~~ `d` $e$", "<b>a</b> &amp; [a](b) ![c](d)", "# a", "> a", "1. a",
+    "- a", "operator<<(std::vector<int>&)", "www.example.org http://example.org me@example.org"])
 def test_names_stay_text_in_markdown(name):
     write_uneven_job(name)
     for view in VIEWS:
