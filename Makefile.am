@@ -39,8 +39,9 @@ examples_DATA =
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md autogen.sh quickstart configs docs examples
+EXTRA_DIST = autogen.sh quickstart configs examples
 
+include docs/local.am
 include src/agent/local.am
 include src/bench/local.am
 include src/cli/local.am

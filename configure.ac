@@ -30,6 +30,7 @@ PKG_CHECK_MODULES([DW], [libdw], [AC_DEFINE([HAVE_LIBDW], [1], [Regions can be n
     [AC_MSG_WARN([without the package libdw-dev, OpenMP regions are named only by address])])
 AC_PATH_PROG([PYTHON], [python3])
 AS_IF([test -z "$PYTHON"], [RS_NEED([python3])])
+AM_CONDITIONAL([RUNS_HERE], [test "$cross_compiling" = no])
 
 PKG_CHECK_MODULES([CUNIT], [cunit], [], [RS_TESTS_NEED([libcunit1-dev])])
 AC_PATH_PROGS([PYTEST], [pytest-3 pytest])

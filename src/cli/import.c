@@ -119,20 +119,24 @@ static int import_main(int argc, char **argv)
 const struct rs_command rs_command_import = {
     .name = "import",
     .summary = "make a results directory from the output of perf stat or PerfSpect",
-    .help =
-        "Usage: rankstat import FILE -o DIR [OPTIONS]\n"
-        "Reads 'perf stat -x', 'perf stat -j' or PerfSpect's result.csv, for 'rankstat "
-        "report'.\n"
-        "FILE may be a directory that holds result.csv, or - for standard input.\n"
-        "\n"
-        "  -o, --output DIR         the results directory, which must be new or empty\n"
-        "      --cpu NAME           the CPU that was measured; see 'rankstat list cpus'\n"
-        "      --smt on|off         whether it ran two threads a core\n"
-        "      --counted cpus|task  whether perf ran with -a (default: as the file shows)\n"
-        "      --from SECONDS       leave out the intervals before this time\n"
-        "      --until SECONDS      and those after this one\n"
-        "  -g, --groups GROUP,...   metric groups, or group files (default: all that the\n"
-        "                           events allow)\n"
-        "      --vendor-dir DIR     a checkout of Intel's perfmon files, for all their events\n",
+    .help = "Usage: rankstat import FILE -o DIR [OPTIONS]\n"
+            "\n"
+            "Reads 'perf stat -x', 'perf stat -j' or PerfSpect's result.csv, for 'rankstat "
+            "report'.\n"
+            "FILE may be a directory that holds result.csv, or - for standard input.\n"
+            "\n"
+            "  -o, --output DIR         the results directory, which must be new or empty\n"
+            "      --cpu NAME           the CPU that was measured; see 'rankstat list cpus'\n"
+            "      --smt on|off         whether it ran two threads a core\n"
+            "      --counted cpus|task  whether perf ran with -a (default: as the file shows)\n"
+            "      --from SECONDS       leave out the intervals before this time\n"
+            "      --until SECONDS      and those after this one\n"
+            "  -g, --groups GROUP,...   metric groups, or group files (default: all that the\n"
+            "                           events allow)\n"
+            "      --vendor-dir DIR     a checkout of Intel's perfmon files, for all their events\n"
+            "\n"
+            "Examples:\n"
+            "  perf stat -x, -o perf.csv -e cycles,instructions ./solver\n"
+            "  rankstat import perf.csv --cpu zen4 --smt on -o out\n",
     .main = import_main,
 };

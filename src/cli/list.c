@@ -230,6 +230,7 @@ const struct rs_command rs_command_list = {
     .name = "list",
     .summary = "show the events, groups, metrics or CPUs that can be asked for",
     .help = "Usage: rankstat list events|groups|metrics|cpus [PATTERN] [OPTIONS]\n"
+            "\n"
             "Tries each event on this machine's kernel, and says why one cannot be counted.\n"
             "PATTERN is a part of a name, a shell pattern, or any spelling of one event.\n"
             "\n"
@@ -237,6 +238,10 @@ const struct rs_command rs_command_list = {
             "      --cpu NAME        list what this CPU has, and try nothing\n"
             "      --smt on|off      whether that CPU runs two threads a core\n"
             "      --vendor-dir DIR  a checkout of Intel's perfmon files\n"
-            "      --format FORMAT   text or json\n",
+            "      --format FORMAT   text or json\n"
+            "\n"
+            "Examples:\n"
+            "  rankstat list groups\n"
+            "  rankstat list events 'l2*' --cpu sapphirerapids\n",
     .main = list_main,
 };

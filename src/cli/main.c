@@ -36,6 +36,13 @@ static bool is_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
+/* First, or added to a line that was already typed. After `run` it may be the job's own option. */
+static bool asks_for_help(int argc, char **argv)
+{
+    return argc > 2 &&
+           (is_help(argv[2]) || (strcmp(argv[1], "run") != 0 && is_help(argv[argc - 1])));
+}
+
 int main(int argc, char **argv)
 {
     if (argc == 1 && strcmp(basename(argv[0]), RS_TASK_PROLOG) == 0)
@@ -46,7 +53,8 @@ int main(int argc, char **argv)
         print_overview(stderr);
         return RS_EXIT_USAGE;
     }
-    if (is_help(argv[1]) || strcmp(argv[1], "help") == 0) {
+    const bool explains = strcmp(argv[1], "help") == 0;
+    if (is_help(argv[1]) || (explains && argc == 2)) {
         print_overview(stdout);
         return EXIT_SUCCESS;
     }
@@ -54,15 +62,16 @@ int main(int argc, char **argv)
         puts(PACKAGE_STRING);
         return EXIT_SUCCESS;
     }
+    const char *name = argv[1 + explains];
     for (const struct rs_command *const *command = commands; *command; command++) {
-        if (strcmp(argv[1], (*command)->name) != 0)
+        if (strcmp(name, (*command)->name) != 0 || (explains && !(*command)->help))
             continue;
-        if (argc > 2 && (*command)->help && is_help(argv[2])) {
+        if ((*command)->help && (explains || asks_for_help(argc, argv))) {
             fputs((*command)->help, stdout);
             return EXIT_SUCCESS;
         }
         return (*command)->main(argc - 1, argv + 1);
     }
-    rs_cli_say("'%s' is not a command; see 'rankstat --help'", argv[1]);
+    rs_cli_say("'%s' is not a command; see 'rankstat --help'", name);
     return RS_EXIT_USAGE;
 }

@@ -143,6 +143,7 @@ const struct rs_command rs_command_plan = {
     .summary = "show the runs that events and groups need, without running",
     .help =
         "Usage: rankstat plan [OPTIONS]\n"
+        "\n"
         "Packs the request into the fewest runs, and says whether that is proved.\n"
         "\n" RS_REQUEST_HELP
         "      --cpu NAME          plan for this CPU, not this machine; see 'rankstat list cpus'\n"
@@ -151,6 +152,10 @@ const struct rs_command rs_command_plan = {
         "      --format FORMAT     text, json, or a line per run for likwid or perf\n"
         "\n"
         "Events that all name their counters, as in L1D_REPLACEMENT:PMC[0-3], are planned\n"
-        "as written.\n",
+        "as written.\n"
+        "\n"
+        "Examples:\n"
+        "  rankstat plan -g topdown2,flops --cpu icelakex --smt on\n"
+        "  rankstat plan -e 'LOADS:PMC[0-1],STORES:PMC[0-1],STALLS:PMC0'\n",
     .main = plan_main,
 };
