@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "findings/findings.h"
 #include "html/figures.h"
 #include "html/html.h"
 #include "html/intervals.h"
@@ -112,21 +111,7 @@ static void add_time_splits(struct rs_page *page, const struct rs_comparison *co
 
 static void add_findings(struct rs_page *page, const struct rs_comparison *comparison)
 {
-    struct rs_table table = { .key_columns = 1 };
-    for (size_t i = 0; i < drawn_sides(comparison); i++) {
-        const struct rs_summary *summary = comparison->sides[i].study->summary;
-        struct rs_findings findings = rs_findings_of(summary);
-        const struct rs_metric_value stake = { findings.count ? findings.items[0].time_s : NAN,
-                                               "an estimate" };
-        if (findings.count > 0) {
-            rs_table_row(&table);
-            rs_table_text(&table, "variant", comparison->sides[i].name);
-            rs_table_number(&table, "at stake", rs_mark(rs_show_seconds(stake.value), stake).text);
-            rs_table_text(&table, "finding", findings.items[0].title);
-            rs_table_text(&table, "directory", summary->results->directory);
-        }
-        rs_findings_free(&findings);
-    }
+    struct rs_table table = rs_costliest_findings(comparison, drawn_sides(comparison));
     rs_page_table(page, &table, "Each variant's costliest finding",
                   "For the evidence and the advice: rankstat report DIRECTORY --format html");
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "report/format.h"
+#include "report/table.h"
 #include "study/comparison.h"
 
 /* Each side's time and energy, and which is best. */
@@ -25,4 +26,6 @@ struct rs_strings rs_comparison_caveats(const struct rs_comparison *comparison);
 /* Of the first `series_count` series of each side. */
 struct rs_strings rs_comparison_estimates(const struct rs_comparison *comparison,
                                           size_t series_count);
+/* A row for each of the first sides that has a finding. */
+struct rs_table rs_costliest_findings(const struct rs_comparison *comparison, size_t side_count);
 #endif

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "findings/findings.h"
 #include "report/comparison.h"
 #include "report/study_text.h"
 #include "report/table.h"
@@ -226,9 +227,39 @@ void rs_print_comparison_cautions(const struct rs_comparison *comparison, FILE *
             "The intervals of energy above idle leave out the error of each side's baseline.");
 }
 
+struct rs_table rs_costliest_findings(const struct rs_comparison *comparison, size_t side_count)
+{
+    struct rs_table table = { .key_columns = 1 };
+    for (size_t i = 0; i < side_count; i++) {
+        const struct rs_summary *summary = comparison->sides[i].study->summary;
+        struct rs_findings findings = rs_findings_of(summary);
+        const struct rs_metric_value stake = { findings.count ? findings.items[0].time_s : NAN,
+                                               "an estimate" };
+        if (findings.count > 0) {
+            rs_table_row(&table);
+            rs_table_text(&table, "variant", comparison->sides[i].name);
+            rs_table_number(&table, "at stake", rs_mark(rs_show_seconds(stake.value), stake).text);
+            rs_table_text(&table, "finding", findings.items[0].title);
+            rs_table_text(&table, "directory", summary->results->directory);
+        }
+        rs_findings_free(&findings);
+    }
+    return table;
+}
+
+static void print_findings(const struct rs_comparison *comparison, FILE *out)
+{
+    struct rs_table table = rs_costliest_findings(comparison, comparison->count);
+    const bool has_any = table.row_count > 0;
+    rs_table_print(&table, "Each variant's costliest finding", out);
+    if (has_any)
+        rs_print_wrapped(out, 4, "  For the evidence and the advice: rankstat report DIRECTORY");
+}
+
 void rs_comparison_text(const struct rs_comparison *comparison, FILE *out)
 {
     print_ranking(comparison, out);
+    print_findings(comparison, out);
     for (size_t i = 1; i < comparison->count; i++)
         print_ratios(comparison, &comparison->sides[i], out);
     rs_print_comparison_cautions(comparison, out);

@@ -75,6 +75,12 @@ def test_findings_open_the_text_and_markdown_reports():
     assert f"<code>{finding['command']}\n</code>" in page
 
 
+def test_a_comparison_names_the_costliest_finding_of_each_side():
+    write_uneven_job()
+    row = ["out", "~30.0 s", report()["findings"][0]["title"], "out"]
+    assert cells(as_html("compare", "out", "out")).count(row) == 2
+
+
 def test_findings_open_the_summary_of_a_run_unless_there_are_none():
     assert "What to fix" not in rankstat("run", "-o", "out", "--", "true").stderr
     manifest = Path("out/manifest.json").read_text()
