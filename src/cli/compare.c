@@ -175,14 +175,13 @@ static bool write_ratios(const struct rs_view_options *view, struct rs_compariso
                             err) ||
         !rs_view_open(view, &out, err))
         return false;
-    bool made = true;
     if (view->format == RS_AS_HTML)
-        made = rs_comparison_html(comparison, out, err);
+        rs_comparison_html(comparison, out);
     else if (view->format == RS_AS_JSON)
         rs_comparison_json(comparison, failures, out);
     else
         rs_comparison_text(comparison, out);
-    return rs_cli_close_output(out, view->output, err) && made;
+    return rs_cli_close_output(out, view->output, err);
 }
 
 int rs_compare(const struct rs_compare_options *options)

@@ -61,12 +61,12 @@ static bool write_report(struct rs_opened_study *opened, const struct options *o
               rs_view_open(view, &out, err);
     if (ok) {
         if (view->format == RS_AS_HTML)
-            ok = rs_report_html(&opened->summary, &metrics, out, err);
+            rs_report_html(&opened->summary, &metrics, out);
         else if (view->format == RS_AS_JSON)
             rs_report_json(&opened->summary, out);
         else
             rs_report_text(&opened->summary, options->all, out);
-        ok = rs_cli_close_output(out, view->output, err) && ok;
+        ok = rs_cli_close_output(out, view->output, err);
     }
     rs_strings_free(&metrics);
     return ok;

@@ -45,7 +45,8 @@ double rs_scale_share(const struct rs_scale *scale, double value)
            (scale->high - scale->low);
 }
 
-struct rs_shown rs_show_tick(const struct rs_axis *axis, double value)
+/* A round value in few characters, as "0.5", "20k" or "75%". */
+static struct rs_shown show_tick(const struct rs_axis *axis, double value)
 {
     static const char *const prefixes[] = { "", "k", "M", "G", "T", "P" };
     struct rs_shown shown;
@@ -70,7 +71,7 @@ json_t *rs_scale_ticks(const struct rs_scale *scale)
         const double value = scale->axis.is_doubling ? exp2(place) : place;
         json_t *tick = rs_append_object(ticks);
         rs_view_share(tick, "at", rs_scale_share(scale, value));
-        rs_put_text(tick, "text", rs_show_tick(&scale->axis, value).text);
+        rs_put_text(tick, "text", show_tick(&scale->axis, value).text);
     }
     return ticks;
 }

@@ -24,8 +24,6 @@ struct rs_scale rs_scale_between(struct rs_axis axis, double least, double most)
 struct rs_scale rs_scale_around(struct rs_axis axis, double least, double most);
 /* 0 at the low end, and 1 at the high one. */
 double rs_scale_share(const struct rs_scale *scale, double value);
-/* A round value in few characters, as "0.5", "20k" or "75%". */
-struct rs_shown rs_show_tick(const struct rs_axis *axis, double value);
 /* [ { "at": percent, "text" } ] */
 json_t *rs_scale_ticks(const struct rs_scale *scale);
 #endif

@@ -59,7 +59,9 @@ static struct choice figure_choice(enum rs_figure figure)
         RANK_FIGURE,          figure,     rs_figure_names[figure],           look->label,
         "Of the ranks there", look->show, .is_on_request = !is_usual[figure]
     };
-    if (figure == RS_POWER_W) {
+    if (figure == RS_MPI_SHARE) {
+        choice.meaning = "Ranks that spend much time in MPI wait for those that spend little";
+    } else if (figure == RS_POWER_W) {
         choice.source = SOCKET_FIGURE;
         choice.meaning = "The mean of the whole socket or node";
     } else if (figure == RS_CPU_TIME_S || figure >= RS_PAGE_FAULTS) {

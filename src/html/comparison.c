@@ -237,9 +237,8 @@ static char *title_of(const struct rs_comparison *comparison)
     return rs_format("%s, compared", program);
 }
 
-bool rs_comparison_html(const struct rs_comparison *comparison, FILE *out, struct rs_error *err)
+void rs_comparison_html(const struct rs_comparison *comparison, FILE *out)
 {
-    (void)err;
     const struct rs_summary *base = comparison->sides[0].study->summary;
     char *title = title_of(comparison);
     char *count = rs_format("%zu variant%s", comparison->count, rs_plural(comparison->count));
@@ -262,5 +261,4 @@ bool rs_comparison_html(const struct rs_comparison *comparison, FILE *out, struc
     rs_page_section(&page, "caveats", "Estimates");
     add_lines(&page, "Marked ~", rs_comparison_estimates(comparison, SIZE_MAX), rs_page_list);
     rs_page_write(&page, out);
-    return true;
 }

@@ -7,7 +7,6 @@
 
 /* The summary is one of RS_DETAIL_ON_DEMAND. `metrics` are those of --metrics, of which the first
  * colours the nodes; it may be empty. */
-bool rs_report_html(const struct rs_summary *summary, const struct rs_strings *metrics, FILE *out,
-                    struct rs_error *err);
-bool rs_comparison_html(const struct rs_comparison *comparison, FILE *out, struct rs_error *err);
+void rs_report_html(const struct rs_summary *summary, const struct rs_strings *metrics, FILE *out);
+void rs_comparison_html(const struct rs_comparison *comparison, FILE *out);
 #endif

@@ -245,6 +245,13 @@ static const struct rs_node_summary *busiest_of(const struct rs_node_summary *no
     return busiest;
 }
 
+size_t rs_busiest_node(const struct rs_summary *summary)
+{
+    if (isnan(summary->job.figures[RS_MPI_SHARE].value))
+        return RS_NONE;
+    return (size_t)(busiest_of(summary->nodes, summary->node_count) - summary->nodes);
+}
+
 static void add_grid(struct rs_page *page, const struct rs_summary *summary,
                      const struct rs_strings *metrics)
 {
@@ -286,9 +293,7 @@ void rs_page_nodes(struct rs_page *page, const struct rs_summary *summary,
     if (summary->node_count > MOST_WITHOUT_GRID)
         add_grid(page, summary, metrics);
     const size_t busiest =
-        summary->node_count > MOST_WITHOUT_GRID && !isnan(summary->job.figures[RS_MPI_SHARE].value)
-            ? (size_t)(busiest_of(summary->nodes, summary->node_count) - summary->nodes)
-            : RS_NONE;
+        summary->node_count > MOST_WITHOUT_GRID ? rs_busiest_node(summary) : RS_NONE;
     if (busiest != RS_NONE)
         add_node(&map, summary, busiest, true);
     for (; drawn < summary->node_count && drawn < summary->detailed_nodes &&

@@ -96,11 +96,6 @@ void rs_page_paragraph(struct rs_page *page, const char *format, ...)
     va_end(arguments);
 }
 
-void rs_page_code(struct rs_page *page, const char *text)
-{
-    rs_put_text(rs_page_block(page, "code.html"), "text", text);
-}
-
 void rs_page_tile(struct rs_page *page, const char *label, const char *value, const char *text)
 {
     const json_t *blocks = json_object_get(page->section, "blocks");

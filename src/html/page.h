@@ -25,8 +25,6 @@ void rs_page_write(struct rs_page *page, FILE *out);
 void rs_page_section(struct rs_page *page, const char *id, const char *title);
 __attribute__((format(printf, 2, 3))) void rs_page_paragraph(struct rs_page *page,
                                                              const char *format, ...);
-/* Keeps the lines and the spaces. */
-void rs_page_code(struct rs_page *page, const char *text);
 /* A figure in large type, with a few words on it. Those that follow one another share rows. */
 void rs_page_tile(struct rs_page *page, const char *label, const char *value, const char *text);
 /* Nothing if it has no lines. */

@@ -132,10 +132,8 @@ static void add_evidence(struct rs_page *page, struct rs_study *study,
     rs_page_close_text(text);
 }
 
-bool rs_report_html(const struct rs_summary *summary, const struct rs_strings *metrics, FILE *out,
-                    struct rs_error *err)
+void rs_report_html(const struct rs_summary *summary, const struct rs_strings *metrics, FILE *out)
 {
-    (void)err;
     struct rs_study study;
     struct rs_page page = start_page(summary);
     rs_study_make(summary, &study);
@@ -150,5 +148,4 @@ bool rs_report_html(const struct rs_summary *summary, const struct rs_strings *m
     add_caveats(&page, summary);
     rs_page_write(&page, out);
     rs_study_free(&study);
-    return true;
 }

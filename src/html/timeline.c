@@ -7,6 +7,7 @@
 
 #include "html/chart.h"
 #include "html/sections.h"
+#include "reduce/detail.h"
 #include "report/timeline_json.h"
 #include "report/topdown.h"
 #include "util/memory.h"
@@ -174,8 +175,12 @@ static void add_counts(struct rs_page *page, const struct timelines *all,
 static struct timelines gather(const struct rs_summary *summary)
 {
     struct timelines all = { .nodes = json_array() };
-    for (size_t i = 0; i < summary->node_count && i < summary->detailed_nodes; i++) {
-        json_t *timeline = rs_timeline_json(summary, &summary->nodes[i]);
+    const size_t busiest = rs_busiest_node(summary);
+    for (size_t i = 0; i < summary->node_count; i++) {
+        if (i >= summary->detailed_nodes && i != busiest)
+            continue;
+        json_t *timeline =
+            rs_timeline_json(summary, rs_node_in_detail(summary, &summary->nodes[i]));
         const size_t count = json_array_size(json_object_get(timeline, "end_s"));
         if (!timeline)
             continue;
@@ -191,14 +196,18 @@ static struct timelines gather(const struct rs_summary *summary)
 static void introduce(struct rs_page *page, const struct rs_summary *summary, size_t nodes)
 {
     const struct rs_metric_value energy = summary->job.energy[RS_ENERGY_TOTAL];
-    char run[32] = "", band[160] = "";
+    char run[32] = "", band[200] = "";
     if (summary->run_count > 1)
         snprintf(run, sizeof run, " in run %" PRIu32, summary->nodes[0].record->run);
     if (nodes > 1)
         snprintf(band, sizeof band,
-                 " Lines are the mean of %s %zu nodes, and bands reach from the lowest node to the "
+                 " Lines are the mean of %zu nodes%s, and bands reach from the lowest node to the "
                  "highest.",
-                 nodes < summary->node_count ? "the first" : "the", nodes);
+                 nodes,
+                 summary->node_count <= summary->detailed_nodes ? ""
+                 : rs_busiest_node(summary) == RS_NONE
+                     ? " (the first ones)"
+                     : " (the first ones, and the one that was least in MPI)");
     const bool is_estimate = !isnan(energy.value) && energy.note;
     rs_page_paragraph(page, "Per node, from its start%s.%s%s%s%s", run, band,
                       is_estimate ? " Power is an estimate: " : "", is_estimate ? energy.note : "",

@@ -117,19 +117,34 @@ void rs_print_estimates(const struct rs_summary *summary, size_t most, FILE *out
     rs_strings_free(&lines);
 }
 
-/* The default request's events go without saying beside CPI. */
-static bool is_implied(const struct rs_summary *summary, const char *name)
+/* NULL if cycles were counted. */
+static const char *why_no_cycles(const struct rs_summary *summary)
 {
-    return (strcmp(name, "cycles") == 0 || strcmp(name, "instructions") == 0) &&
-           rs_strings_find(&summary->results->manifest.request.events, name) == RS_NONE;
+    for (size_t i = 0; i < summary->missing_count; i++)
+        if (strcmp(summary->missing[i].what, "cycles") == 0)
+            return summary->missing[i].why;
+    return NULL;
+}
+
+/* Events that the user did not name go without saying beside the metrics that need them: those of
+ * CPI, and any that is missing for the same reason as cycles. */
+static bool is_implied(const struct rs_summary *summary, const struct rs_missing *entry,
+                       const char *no_cycles)
+{
+    if (rs_strings_find(&summary->results->manifest.request.events, entry->what) != RS_NONE)
+        return false;
+    return strcmp(entry->what, "cycles") == 0 || strcmp(entry->what, "instructions") == 0 ||
+           (no_cycles && strcmp(entry->why, no_cycles) == 0 &&
+            rs_strings_find(&summary->events, entry->what) != RS_NONE);
 }
 
 struct rs_strings rs_describe_missing(const struct rs_summary *summary)
 {
+    const char *no_cycles = why_no_cycles(summary);
     struct reasons reasons = { 0 };
     for (const struct rs_missing *entry = summary->missing;
          entry < summary->missing + summary->missing_count; entry++)
-        if (!is_implied(summary, entry->what))
+        if (!is_implied(summary, entry, no_cycles))
             add_reason(&reasons, entry->what, entry->where, entry->why);
     return take_descriptions(&reasons, summary);
 }

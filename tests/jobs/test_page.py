@@ -166,6 +166,26 @@ def test_the_timeline_has_the_nodes_mean_power_and_their_range():
     assert (band[0], band[-1]) == approx((300, 100), abs=0.1)
 
 
+def test_the_timeline_of_many_nodes_includes_the_one_that_the_others_waited_for():
+    write(*[node(working(90 if i == 39 else 50), energy=energy(1000),
+                 timeline=timeline(energy_j__package=[500 if i == 39 else 1000]))
+            for i in range(40)])
+    chart = page().titled("Power")
+    band = heights(chart, chart.one(".band"))
+    assert (min(band), max(band)) == approx((50, 100), abs=0.1)
+
+
+def test_without_counters_only_the_events_that_were_named_are_listed_as_missing():
+    rankstat("run", "-g", "cpi,branch", "-e", "cache-misses", "-o", "out", "--", steps())
+    events = report()["job"]["counts"]
+    if events["cycles"] is not None:
+        pytest.skip("this machine has hardware counters")
+    (line,) = [text for text in page().texts("#caveats li") if "CPI" in text]
+    metrics = [name for name, value in report()["job"]["metrics"].items() if value is None]
+    names, more = re.match(r"(.*?)(?: and (\d+) more)?:", line).groups("0")
+    assert len(names.split(", ")) + int(more) == len(metrics) + 1 < len(metrics) + len(events)
+
+
 def test_runs_are_drawn_around_their_mean_and_its_interval():
     write(node(working(100)), walls=(100, 102, 104))
     chart = page().titled("Wall time")
