@@ -8,7 +8,7 @@
 #include "util/files.h"
 #include "util/memory.h"
 
-enum { RETRY_MS = 50 };
+enum { RETRY_MS = 50, MOST_EXPLAINED = 3 };
 
 struct reading {
     uint32_t patience_ms; /* that is left */
@@ -60,11 +60,22 @@ static bool load_record(const char *path, uint32_t *patience_ms, struct rs_store
     return false;
 }
 
+/* A file system that fails can damage thousands of records, all for one reason. */
+static void name_the_rest(const char *folder, struct rs_strings *rest, struct rs_stored_run *run)
+{
+    char *names = rs_strings_join(rest, ", ");
+    if (rest->count > 0)
+        *RS_PUSH(run->damaged.items, run->damaged.count) =
+            rs_format("damaged or unreadable too, in %s: %s", folder, names);
+    free(names);
+    rs_strings_free(rest);
+}
+
 static bool load_run(const char *directory, uint32_t number, struct reading *reading,
                      struct rs_stored_run *out, struct rs_error *err)
 {
     struct rs_stored_run run = { .number = number, .shelf = rs_shelf_share(reading->shelf) };
-    struct rs_strings names = { 0 };
+    struct rs_strings names = { 0 }, unexplained = { 0 };
     char *folder = rs_run_folder(directory, number);
     bool too_new = false;
     rs_list_folder(folder, &names);
@@ -78,11 +89,14 @@ static bool load_run(const char *directory, uint32_t number, struct reading *rea
             loaded = rs_stored_load(path, load_launches, &run.launches, err);
         else if (rs_starts_with(name, RS_RECORD_PREFIX) && ending && strcmp(ending, ".json") == 0)
             loaded = load_record(path, &reading->patience_ms, &run, err);
-        if (!loaded)
+        if (!loaded && run.damaged.count < MOST_EXPLAINED)
             rs_strings_add(&run.damaged, err->message);
+        else if (!loaded)
+            rs_strings_add(&unexplained, name);
         too_new = !loaded && err->bad_input;
         free(path);
     }
+    name_the_rest(folder, &unexplained, &run);
     free(folder);
     rs_strings_free(&names);
     if (too_new)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "html/html.h"
 #include "import/import.h"
 #include "json_mutator.h"
 #include "metrics/formula.h"
@@ -127,6 +128,7 @@ static void write_directory(const char *text)
         "out/manifest.json",       "out/study.json",          "out/run-1/outcome.json",
         "out/run-1/node-a.1.json", "out/run-2/node-a.1.json", "out/run-1/node-b.1.json",
         "out/run-2/node-b.1.json", "out/run-2/outcome.json",  "out/warmup/run-1/node-a.1.json",
+        "out/run-1/launches.json",
     };
     for (size_t i = 0; i < RS_COUNT(paths); i++) {
         const size_t length = strcspn(text, "\n");
@@ -155,6 +157,7 @@ static void fuzz_records(const char *text, size_t size)
     rs_report_json(&opened.summary, nowhere);
     rs_report_text(&opened.summary, true, nowhere);
     rs_report_overview(&opened.summary, nowhere);
+    rs_report_html(&opened.summary, &(struct rs_strings){ 0 }, nowhere, &err);
     rs_study_add_metrics(&opened.study);
     rs_study_close(&opened);
 }

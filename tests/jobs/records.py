@@ -6,7 +6,8 @@ SECOND = 10**9
 
 
 def thread(counts, visits=((0, 1),), allowed=None):
-    """`counts` maps events to counts. `visits` are CPUs, with the seconds spent on each."""
+    """`counts` maps events to counts, or to [value, enabled, running]. `visits` are CPUs, with the
+    seconds spent on each."""
     return {"role": "main", "wall_ns": SECOND, "counts": counts,
             "cpu_ns": round(sum(seconds for _, seconds in visits) * SECOND),
             "allowed": allowed or str(visits[0][0]), "migrations": len(visits) - 1,
@@ -14,7 +15,8 @@ def thread(counts, visits=((0, 1),), allowed=None):
 
 
 def rank(number, world_size, main):
-    counts = [[count, SECOND, SECOND] for count in main["counts"].values()]
+    counts = [count if isinstance(count, list) else [count, SECOND, SECOND]
+              for count in main["counts"].values()]
     return {"rank": number, "world_size": world_size, "launch": "one", "program": "app",
             "start_unix_ns": SECOND, "wall_ns": SECOND, "peak_memory_bytes": 4096,
             "ending": "exited", "exit_status": 0, "mpi": {"calls": {}},

@@ -5,42 +5,18 @@ from pathlib import Path
 import pytest
 
 from event_support import machine, x86
+from records import thread, write_results
 from support import measure, rankstat, report, steps, two_nodes
 
 GROUP = "metric miss_share = branch-misses / branches\n"
 
 
-def write(name, content):
-    path = Path("out", name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps({"format": 1, **content}))
-
-
-def write_record(run, rank, ranks, counts, planned):
-    """A node with one rank of one thread. A count is a number, or [value, enabled, running]."""
-    thread = {"role": "main", "wall_ns": 10**9, "cpu_ns": 10**9, "allowed": "0", "visits": [[0, 1]],
-              "counts": [count if isinstance(count, list) else [count, 10**9, 10**9]
-                         for count in counts.values()]}
-    write(f"run-{run}/node-n{rank}.1.json", {
-        "run": run, "planned_runs": planned, "final": True, "host": f"n{rank}", "instance": "1",
-        "start_unix_ns": 1, "wall_ns": 10**9, "cpu": "generic", "cpus": [[0, 0, 0]],
-        "counters": [{"identity": name} for name in counts],
-        "events": [{"name": name, "terms": [[i, 1.0]]} for i, name in enumerate(counts)],
-        "thread_counters": list(range(len(counts))),
-        "ranks": [{"launch": "a", "rank": rank, "world_size": ranks, "program": "solver",
-                   "start_unix_ns": 1, "wall_ns": 10**9, "ending": "exited", "exit_status": 0,
-                   "mpi": {"calls": {}}, "threads": [thread]}]})
-
-
 def recorded(*runs):
     """The report of runs that are each a list of its nodes' counts."""
     Path("misses.txt").write_text(GROUP)
-    write("manifest.json", {"origin": "run", "command": ["solver"], "events": [],
-                            "groups": [str(Path("misses.txt").resolve())]})
-    for run, nodes in enumerate(runs, 1):
-        write(f"run-{run}/outcome.json", {"wall_ns": 10**9, "exit_status": 0})
-        for rank, counts in enumerate(nodes):
-            write_record(run, rank, len(nodes), counts, len(runs))
+    write_results("generic", [str(Path("misses.txt").resolve())],
+                  [{f"n{node}": [thread(counts)] for node, counts in enumerate(nodes)}
+                   for nodes in runs])
     return report()
 
 

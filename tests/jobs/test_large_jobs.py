@@ -1,0 +1,50 @@
+"""A job is reduced a node at a time, and what is put aside meanwhile comes back whole."""
+from pathlib import Path
+
+import pytest
+
+from large_jobs import NS, REGIONS, count_of, write_job
+from support import RANKSTAT, execute, rankstat, report
+
+NODES = 40  # more than a report keeps in memory
+
+
+def test_the_last_node_has_all_the_detail_of_the_first():
+    write_job("out", 2 * NODES, runs=3, events=8, points=3, per_node=2, team=2)
+    found = report()
+    names = ["cycles", "instructions", "branches", "branch-misses", "r4", "r5", "r6", "r7"]
+    on_cpu = [{name: count_of(event, cpu) for event, name in enumerate(names)} for cpu in range(4)]
+    assert (found["status"], len(found["nodes"])) == ("complete", NODES)
+    for number, node in enumerate(found["nodes"]):
+        assert [core["counts"] for core in node["cores"]] == on_cpu
+        cpi, = [series for series in node["timeline"]["series"] if series["name"] == "cpi"]
+        assert cpi["values"] == [number + 2] * 3
+    for number, rank in enumerate(found["ranks"]):
+        first_cpu = number // NODES * 2
+        assert rank["node"] == f"n{number % NODES}"
+        assert [thread["counts"] for thread in rank["threads"]] == on_cpu[first_cpu:first_cpu + 2]
+        assert [region["time_s"] for region in rank["regions"]] == [NS / 5e9] * REGIONS
+        assert rank["mpi"]["MPI_Call00"]["time_s"] == pytest.approx((10**8 + 7919 * number) / 1e9)
+    assert found["job"]["counts"] == {
+        name: NODES * sum(counts[name] for counts in on_cpu) for name in names}
+
+
+def test_a_report_is_the_same_whether_or_not_it_can_write_a_temporary_file():
+    write_job("out", 8 * NODES, events=100, per_run=100, per_node=8)
+    Path("spare").mkdir()
+    before = Path("spare").stat().st_mtime_ns
+    filed = rankstat("report", "out", env={"TMPDIR": "spare"}).stdout
+    assert Path("spare").stat().st_mtime_ns != before and not list(Path("spare").iterdir())
+    assert rankstat("report", "out", env={"TMPDIR": "absent"}).stdout == filed
+    assert execute("sh", "-c", 'ulimit -f 1; exec "$@"', "sh", RANKSTAT, "report", "out",
+                   env={"TMPDIR": "spare"}).stdout == filed
+
+
+def test_of_many_damaged_records_all_are_named_and_three_explained():
+    _, *cut = write_job("out", NODES, per_node=1, team=1)
+    for path in cut:
+        path.write_text("")
+    *explained, rest, absent = report()["warnings"]
+    assert ["is damaged: " in text for text in explained] == [True] * 3
+    assert all("".join([*explained, rest]).count(path.name) == 1 for path in cut)
+    assert absent == f"ranks 1-{NODES - 1}: left no record"
