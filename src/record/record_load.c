@@ -6,6 +6,26 @@
 #include "record/stored.h"
 #include "util/memory.h"
 
+/* Reducing these lists takes quadratic time. */
+enum { MAX_NAMES = 20000, MAX_SHARED_ROWS = 4 * RS_MAX_CPUS };
+
+static bool is_within_limits(struct rs_fields fields)
+{
+    static const struct {
+        const char *key;
+        size_t most;
+    } limits[] = { { "cpus", RS_MAX_CPUS },          { "shared", MAX_SHARED_ROWS },
+                   { "counters", MAX_NAMES },        { "events", MAX_NAMES },
+                   { "thread_counters", MAX_NAMES }, { "shared_counters", MAX_NAMES } };
+    for (size_t i = 0; i < RS_COUNT(limits); i++) {
+        if (rs_field_length(fields, limits[i].key) > limits[i].most) {
+            rs_fields_reject(fields, limits[i].key);
+            return false;
+        }
+    }
+    return true;
+}
+
 static void load_event(struct rs_fields fields, struct rs_named_event *event, size_t counter_count)
 {
     event->name = rs_field_text(fields, "name");
@@ -24,12 +44,6 @@ static void load_event(struct rs_fields fields, struct rs_named_event *event, si
 
 static void load_table(struct rs_fields fields, struct rs_event_table *table)
 {
-    enum { MAX_NAMES = 20000 }; /* merging tables takes quadratic time */
-    if (rs_field_length(fields, "counters") > MAX_NAMES ||
-        rs_field_length(fields, "events") > MAX_NAMES) {
-        rs_fields_reject(fields, "events");
-        return;
-    }
     for (size_t i = 0; i < rs_field_length(fields, "counters"); i++) {
         const struct rs_fields counter =
             rs_fields_of(fields, rs_field_element(fields, "counters", i));
@@ -129,6 +143,8 @@ void rs_record_load(struct rs_fields fields, void *target)
     };
     if (record->planned_runs == 0)
         rs_fields_reject(fields, "planned_runs");
+    if (!is_within_limits(fields))
+        return;
     for (size_t i = 0; i < rs_field_length(fields, "cpus"); i++) {
         const json_t *cpu = rs_field_element(fields, "cpus", i);
         *RS_PUSH(record->cpus, record->cpu_count) =

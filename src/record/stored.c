@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "config.h"
 #include "util/memory.h"
@@ -27,6 +28,10 @@ static bool load_file(const char *path, rs_loader *load, void *target, struct rs
 {
     json_error_t problem;
     const char *fault = NULL;
+    struct stat status;
+    /* To open a pipe would wait for ever. */
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return rs_fail(err, "%s is not a plain file", path);
     const struct rs_fields fields = { json_load_file(path, 0, &problem), &fault };
     const json_int_t format = json_integer_value(json_object_get(fields.object, "format"));
     if (!fields.object && json_error_code(&problem) == json_error_cannot_open_file)
@@ -290,5 +295,5 @@ int rs_field_choice(struct rs_fields fields, const char *key, const char *const 
 
 bool rs_fields_check(struct rs_fields fields, struct rs_error *err)
 {
-    return !*fields.fault || rs_fail(err, "\"%s\" is absent or wrong", *fields.fault);
+    return !*fields.fault || rs_fail(err, "\"%s\" is absent, wrong or too long", *fields.fault);
 }

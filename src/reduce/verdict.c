@@ -10,7 +10,7 @@
 
 #define WHY_NOT_ENTERED "which is static, setuid or without LD_PRELOAD"
 
-enum { MAX_LISTED_ABSENT = 1 << 20, MAX_RANGES_TEXT = 120 };
+enum { MAX_LISTED_ABSENT = 1 << 20, MAX_RANGES_TEXT = 120, FATES_SEARCHED = 512 };
 
 void rs_warn(struct rs_summary *summary, char *text)
 {
@@ -32,7 +32,8 @@ struct findings {
 static void note_rank(struct findings *findings, int32_t step, int32_t rank, const char *fate)
 {
     struct group *group = NULL;
-    for (size_t i = findings->count; !group && i-- > 0 && findings->groups[i].step == step;)
+    const size_t first = findings->count > FATES_SEARCHED ? findings->count - FATES_SEARCHED : 0;
+    for (size_t i = findings->count; !group && i-- > first && findings->groups[i].step == step;)
         if (strcmp(findings->groups[i].fate, fate) == 0)
             group = &findings->groups[i];
     if (!group) {

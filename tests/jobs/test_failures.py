@@ -83,6 +83,13 @@ def test_report_explains_a_hang_and_ctrl_c_loses_nothing(mpi):
     os.close(terminal)
 
 
+def test_a_crash_during_shutdown_is_partial_and_keeps_every_call():
+    found = measure(*mpirun(1, "mpich"), steps("mpich"), "barrier", "late-crash", status=None)
+    (rank,) = found["ranks"]
+    assert (found["status"], rank["ending"]) == ("partial", "killed")
+    assert calls(rank) == {"MPI_Init": 1, "MPI_Barrier": 1, "MPI_Finalize": 1}
+
+
 def test_preloaded_bare_a_crash_is_reported_too():
     execute(*mpirun(2, "mpich"), steps("mpich"), *STALL, "0:crash", status=None,
             env=preloaded(OUTPUT="out", EVENTS="page-faults"))
@@ -195,6 +202,14 @@ def test_under_run_a_disk_that_fills_is_one_message_and_the_job_runs_on():
     (line,) = done.stderr.splitlines()
     assert "No space left" in line and Path("ran").exists() and done.stdout == "125\n"
     assert report()["status"] == "partial"
+
+
+def test_an_unwritable_dev_shm_costs_nothing():
+    job = shlex.join(map(str, [RANKSTAT, "run", "-q", *FAULTS, "-o", "disk/out", "--", steps(),
+                               "touch=3000"]))
+    done = on_small_disk(f"mount -t tmpfs -o ro none /dev/shm && {job}")
+    assert (done.stdout, done.stderr) == ("0\n", "")
+    assert report()["job"]["counts"]["page-faults"] >= 3000
 
 
 def test_a_directory_that_is_another_users_is_one_message():

@@ -1,7 +1,9 @@
 """A job behaves as it does without rankstat, and nothing is left of rankstat afterwards."""
+import contextlib
 import os
 import platform
 import signal
+import stat
 import sys
 from pathlib import Path
 
@@ -9,8 +11,8 @@ import pytest
 
 from live import (NOBODY, RUN, agents, as_nobody, marked, processes, public_folder, started, until,
                   until_report, without_aslr)
-from support import (RANKSTAT, execute, measure, mpirun, preloaded, program, rankstat, reasons,
-                     report, steps, tool)
+from support import (PROBE, RANKSTAT, execute, measure, mpirun, preloaded, program, rankstat,
+                     reasons, report, steps, tool)
 
 FAULTS = ["-e", "page-faults"]
 AS_A_RANK = {"PMI_RANK": 0, "PMI_SIZE": 1}
@@ -191,6 +193,20 @@ def test_no_process_socket_or_file_is_left_behind(last_step):
         until(lambda: not processes())
     until(lambda: name not in Path("/proc/net/unix").read_text())
     assert name.startswith("@") and not list(Path("out").rglob(".*"))
+
+
+def test_the_agent_has_no_network_socket_and_nothing_installed_is_setuid():
+    with started(*RUN, steps(), "create=started", "await=go"):
+        until(Path("started").exists)
+        (agent,) = agents()
+        kinds = set()
+        for fd in Path(f"/proc/{agent}/fd").iterdir():
+            with contextlib.suppress(OSError):  # it is no socket, or has just been closed
+                kinds.add(os.getxattr(fd, "system.sockprotoname")[:4])
+    assert kinds == {b"UNIX"}
+    installed = Path(os.path.commonpath([RANKSTAT, PROBE])).rglob("*")
+    assert not [path for path in installed if path.stat().st_mode & (stat.S_ISUID | stat.S_ISGID)
+                and path.is_file()]
 
 
 def test_records_keep_nothing_of_the_environment():

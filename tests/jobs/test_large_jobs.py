@@ -1,4 +1,6 @@
 """A job is reduced a node at a time, and what is put aside meanwhile comes back whole."""
+import json
+import os
 from pathlib import Path
 
 import pytest
@@ -17,8 +19,7 @@ def test_the_last_node_has_all_the_detail_of_the_first():
     assert (found["status"], len(found["nodes"])) == ("complete", NODES)
     for number, node in enumerate(found["nodes"]):
         assert [core["counts"] for core in node["cores"]] == on_cpu
-        cpi, = [series for series in node["timeline"]["series"] if series["name"] == "cpi"]
-        assert cpi["values"] == [number + 2] * 3
+        assert node["timeline"]["metrics"]["cpi"] == [number + 2] * 3
     for number, rank in enumerate(found["ranks"]):
         first_cpu = number // NODES * 2
         assert rank["node"] == f"n{number % NODES}"
@@ -48,3 +49,24 @@ def test_of_many_damaged_records_all_are_named_and_three_explained():
     assert ["is damaged: " in text for text in explained] == [True] * 3
     assert all("".join([*explained, rest]).count(path.name) == 1 for path in cut)
     assert absent == f"ranks 1-{NODES - 1}: left no record"
+
+
+@pytest.mark.parametrize("key, item, most", [
+    ("cpus", [0, 0, 0], 4096), ("shared", {"counts": []}, 16384),
+    ("events", {"name": "cycles", "terms": [[0, 1]]}, 20000)])
+def test_a_list_is_read_up_to_its_limit_and_refused_past_it(key, item, most):
+    _, path = write_job("out", 2, per_node=1, team=1)
+    record = json.loads(path.read_text())
+    path.write_text(json.dumps({**record, key: [item] * most}))
+    assert report()["status"] == "complete"
+    path.write_text(json.dumps({**record, key: [item] * (most + 1)}))
+    assert f'{path} is damaged: "{key}" is absent, wrong or too long' in report()["warnings"][0]
+
+
+def test_deep_nesting_and_a_pipe_hold_up_no_report():
+    _, deep, pipe = write_job("out", 3, per_node=1, team=1)
+    deep.write_text("[" * 10**6)
+    pipe.unlink()
+    os.mkfifo(pipe)
+    of_deep, of_pipe, _ = report()["warnings"]
+    assert "depth" in of_deep and of_pipe.endswith(f"{pipe} is not a plain file")

@@ -8,7 +8,7 @@
  *   close=FD     every descriptor from FD on
  *   await=FILE   until it exists
  *   stall        a call of MPI_Sendrecv that never ends; rank 0's `meet` waits until all are in it
- *   abort=STATUS MPI_Abort        crash  a segmentation fault
+ *   abort=STATUS MPI_Abort        crash  a segmentation fault; late-crash, one at exit
  *   system=TEXT  exec (the remaining steps run in a new image)  create=FILE */
 #include <pthread.h>
 #include <sched.h>
@@ -143,6 +143,8 @@ static void take(const char *step)
         await(text);
     else if (is(step, "crash"))
         crash();
+    else if (is(step, "late-crash"))
+        atexit(crash);
 #ifdef WITH_MPI
     else if (is(step, "stall"))
         stall();
