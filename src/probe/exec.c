@@ -112,6 +112,7 @@ static int exec_list(enum list_form form, const char *path, const char *first, v
     return form == SEARCHED ? execvp(path, words) : execv(path, words);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names */
 #define EXEC_LIST(name, form, path)                            \
     RS_EXPORT int name(const char *path, const char *arg, ...) \
     {                                                          \
@@ -121,6 +122,7 @@ static int exec_list(enum list_form form, const char *path, const char *first, v
         va_end(rest);                                          \
         return result;                                         \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 EXEC_LIST(execl, PLAIN, path)
 EXEC_LIST(execlp, SEARCHED, file)

@@ -1,5 +1,5 @@
 /* starter WAY PROGRAM WORD: starts PROGRAM with that one argument, and ends as it does. WAY is a
- * function of the exec or spawn families; "fork+" or "vfork+" before an exec makes it a child's.
+ * function of the exec or spawn families; "fork+execv" and "vfork+execv" make it a child's.
  * Where the way takes an environment, that has GIVEN=1 too. A failure prints errno's text. */
 #include <errno.h>
 #include <fcntl.h>
@@ -41,10 +41,8 @@ static pid_t start_child(const char *way, char **words)
         errno = posix_spawn(&child, words[0], NULL, NULL, words, environment);
     else if (strcmp(way, "posix_spawnp") == 0)
         errno = posix_spawnp(&child, words[0], NULL, NULL, words, environment);
-    else if (strcmp(way, "fork+execv") == 0 && (child = fork()) == 0)
-        _exit(execv(words[0], words));
     // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): shells do
-    else if (strcmp(way, "vfork+execv") == 0 && (child = vfork()) == 0)
+    else if (strstr(way, "fork+") && (child = way[0] == 'v' ? vfork() : fork()) == 0)
         _exit(execv(words[0], words));
     else
         replace(way, words);
