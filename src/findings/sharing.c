@@ -23,7 +23,8 @@ static char *advice_on_stacking(const struct rs_summary *summary, const struct r
         steps += ranks++ == 0 || summary->ranks[i].step != summary->ranks[last].step;
         last = i;
     }
-    const size_t threads = (crowds->worst.threads + ranks - 1) / ranks;
+    const size_t threads =
+        ranks > 1 ? (crowds->worst.threads + ranks - 1) / ranks : crowds->worst.threads;
     if (steps > 1)
         return rs_strdup("Launches that run side by side each bind their ranks from the first core "
                          "on. Give each its own cores (srun --exact, or mpirun --cpu-set), or run "

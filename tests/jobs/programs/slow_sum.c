@@ -6,6 +6,7 @@
 
 static long pause_ms;
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature. */
 static void keep_slowly(void *in, void *inout, int *count, MPI_Datatype *type)
 {
     (void)in, (void)inout, (void)count, (void)type;
