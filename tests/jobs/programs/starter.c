@@ -41,7 +41,7 @@ static pid_t start_child(const char *way, char **words)
         errno = posix_spawn(&child, words[0], NULL, NULL, words, environment);
     else if (strcmp(way, "posix_spawnp") == 0)
         errno = posix_spawnp(&child, words[0], NULL, NULL, words, environment);
-    // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): shells do
+    // NOLINTNEXTLINE(clang-analyzer-*vfork,clang-analyzer-unix.Vfork): shells do
     else if (strstr(way, "fork+") && (child = way[0] == 'v' ? vfork() : fork()) == 0)
         _exit(execv(words[0], words));
     else
