@@ -1,4 +1,6 @@
 """Named regions, against known numbers of page faults and of calls."""
+import csv
+import io
 import json
 import re
 import shutil
@@ -204,6 +206,9 @@ def test_names_stay_text_in_every_format():
     text, page = text_report(), text_report("html")
     assert all("λ 区" in shown and not {"\x1b", "\udcff"} & set(shown) for shown in (text, page))
     assert "%s%n" in text and "two\nlines" not in text and "<script>alert" not in page
+    table = rankstat("report", "out", "--by", "thread-region", "--format", "csv").stdout
+    cells = {row["region"] for row in csv.DictReader(io.StringIO(table))}
+    assert len(cells) == len(named) and "'" + names[0] in cells
 
 
 def test_a_long_name_is_cut_between_characters():
