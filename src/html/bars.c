@@ -37,7 +37,7 @@ void rs_bars_add(struct rs_page *page, struct rs_bars *bars, const char *label,
         rs_put_u64(segment, "colour", part->colour);
         rs_put_text(segment, "amount", bars->show(amounts[i]).text);
         rs_view_share(segment, "width", amounts[i] / bars->longest);
-        if (bars->part_count > 1 && !bars->hides_shares &&
+        if (amounts[i] < 0.995 * total && !bars->hides_shares &&
             amounts[i] >= least_labelled * bars->longest)
             rs_view_format(segment, "share", "%.0f%%", 100 * amounts[i] / total);
     }

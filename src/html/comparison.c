@@ -12,6 +12,7 @@
 #include "html/time_split.h"
 #include "report/study_text.h"
 #include "util/memory.h"
+#include "util/shell.h"
 
 enum { MOST_DRAWN = 128, MOST_CONTRASTED = 32, MOST_UNFOLDED = 3, MOST_RATIOS = 100 }; /* sides */
 
@@ -128,7 +129,7 @@ static char *describe(const struct rs_contrast *contrast, const struct rs_figure
     const struct rs_ratio *ratio = &contrast->ratio;
     const bool is_multiple =
         ratio->verdict == RS_HIGHER && isfinite(ratio->value) && ratio->value > highest_ratio;
-    return rs_format("%s%s: %s to %s",
+    return rs_format("%s%s: %s \u2192 %s",
                      (is_multiple ? rs_show_number(ratio->value) : rs_show_verdict(ratio)).text,
                      is_multiple ? " times as high" : "", show_mean(contrast->base, look).text,
                      show_mean(contrast->series, look).text);
@@ -172,6 +173,8 @@ static void add_ratios(struct rs_page *page, const struct rs_comparison *compari
             .stands_out = ratio->verdict > RS_NO_DIFFERENCE,
         };
     }
+    if (ratios.count == 0)
+        rs_page_paragraph(page, "%s: nothing that is shown here was measured in both.", title);
     rs_page_intervals(page, &ratios);
     free(title);
 }
@@ -242,7 +245,7 @@ void rs_comparison_html(const struct rs_comparison *comparison, FILE *out)
     const struct rs_summary *base = comparison->sides[0].study->summary;
     char *title = title_of(comparison);
     char *count = rs_format("%zu variant%s", comparison->count, rs_plural(comparison->count));
-    char *command = rs_strings_join(&base->results->manifest.command, " ");
+    char *command = rs_shell_line(&base->results->manifest.command);
     struct rs_page page = rs_page_start(title, count, NULL);
     rs_page_fact(&page, "Baseline", comparison->sides[0].name);
     rs_page_fact(&page, "Its command", command);

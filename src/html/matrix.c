@@ -62,7 +62,7 @@ static size_t ranks_of_step(const struct rs_summary *summary, int32_t step)
 static void fill(struct matrix *matrix, const struct rs_summary *summary, int32_t step)
 {
     matrix->ranks = ranks_of_step(summary, step);
-    matrix->group = (matrix->ranks + MOST_SIDE - 1) / MOST_SIDE;
+    matrix->group = 1 + (matrix->ranks - 1) / MOST_SIDE;
     matrix->side = (matrix->ranks + matrix->group - 1) / matrix->group;
     for (const struct rs_rank_summary *rank = summary->ranks;
          rank < summary->ranks + summary->rank_count; rank++) {

@@ -144,8 +144,10 @@ static void add_cpu(struct map *map, json_t *core, const struct rs_summary *summ
     rs_view_format(cell->view, "place", "CPU %" PRIu32 " of core %" PRId32, cpu->cpu, cpu->core);
     if (node->rank_count == 0)
         return;
-    cell->busy = (struct rs_metric_value){ use->busy_s / node->scope.figures[RS_WALL_S].value,
-                                           use->is_estimate ? "sampled" : NULL };
+    const struct rs_metric_value cpu_time = node->scope.figures[RS_CPU_TIME_S];
+    if (!isnan(cpu_time.value))
+        cell->busy = (struct rs_metric_value){ use->busy_s / node->scope.figures[RS_WALL_S].value,
+                                               use->is_estimate ? "sampled" : cpu_time.note };
     if (use->rank)
         add_user(map, cell, summary, use);
     else

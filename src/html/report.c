@@ -15,6 +15,7 @@
 #include "report/report.h"
 #include "report/study_text.h"
 #include "util/memory.h"
+#include "util/shell.h"
 
 enum { MOST_CPU_MODELS = 8 };
 
@@ -47,7 +48,7 @@ static void add_facts(struct rs_page *page, const struct rs_summary *summary)
 static struct rs_page start_page(const struct rs_summary *summary)
 {
     char *shape = rs_describe_job(summary);
-    char *command = rs_strings_join(&summary->results->manifest.command, " ");
+    char *command = rs_shell_line(&summary->results->manifest.command);
     struct rs_page page = rs_page_start(summary->rank_count > 0 ? summary->ranks[0].record->program
                                                                 : "Imported counts",
                                         shape, command);

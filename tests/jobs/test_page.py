@@ -1,5 +1,6 @@
 """What `--format html` holds, with no browser and so with no script."""
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -84,7 +85,8 @@ def test_a_named_regions_bar_tells_its_own_time_from_that_of_those_within():
     assert [widths(bar) for bar in found.all(".row")] == [
         approx({"Its own time": 100 - within, "In regions within it": within}, abs=0.02),
         approx({"Its own time": within}, abs=0.02)]
-    assert [row.all("td")[0].text for row in found.all("tbody")[0].all("tr")] == ["outer", "  inner"]
+    rows = found.all("tbody")[0].all("tr")
+    assert [each.all("td")[0].text for each in rows] == ["outer", "  inner"]
 
 
 def test_a_node_is_drawn_as_sockets_cores_and_hardware_threads():
@@ -115,7 +117,8 @@ def test_metrics_chooses_the_colouring():
     ("mpi_time_s", ["10.0 s", "70.0 s", "n/a"]), ("energy_j", ["500"] * 3)])
 def test_what_a_rank_or_a_socket_has_colours_each_of_its_cells(name, values):
     write(node(working(90), working(30), cores=3, energy=energy(500)))
-    assert [text.lstrip("~") for text in page("report", "out", "-m", name).texts(".core b")] == values
+    shown = page("report", "out", "-m", name).texts(".core b")
+    assert [text.lstrip("~") for text in shown] == values
 
 
 def test_a_colouring_that_no_cell_has_is_pointed_out():
@@ -209,7 +212,7 @@ def test_a_sweep_names_the_best_and_draws_curves_and_ratios():
     curve = found.one("#summary").titled("Wall time")
     assert sorted(set(vertices(curve.one(".area .line")))) == [(0, 0), (50, 50), (100, 68.75)]
     ratios = found.titled("NP=2 against NP=4")
-    assert ratios.texts(".text")[0] == "60.0% higher: 25.0 s to 40.0 s"
+    assert ratios.texts(".text")[0] == "60.0% higher: 25.0 s \u2192 40.0 s"
     assert ratios.all(".stands-out .label")[0].text == "wall time"
 
 
@@ -217,8 +220,8 @@ def test_ratios_have_words_and_units_and_a_bar_that_is_cut_off_shows_it():
     write_sweep({1: [(10, 100), (10, 100)], 2: [(50, 200), (50, 200)]})
     ratios = page("report", "sweep").titled("NP=2 against NP=1")
     said = dict(zip(ratios.texts(".label"), ratios.texts(".text")))
-    assert said["CPU time"] == "5.00 times as high: 10.0 s to 50.0 s"
-    assert said["share in MPI"] == "80.0% lower: 10.0% to 2.0%"
+    assert said["CPU time"] == "5.00 times as high: 10.0 s \u2192 50.0 s"
+    assert said["share in MPI"] == "80.0% lower: 10.0% \u2192 2.0%"
     cut = ratios.texts(".is-cut .label")
     assert "CPU time" in cut and "energy" in said and "energy" not in cut
 
@@ -246,9 +249,10 @@ def test_users_text_stays_text():
     write_everything(HOSTILE)
     found = page()
     assert tags(found) == tags(plain) and len(found.all("script")) == 1
-    for place in ("title", "h1", ".command", ".facts", "#ranks", "#nodes", "select", "#regions",
+    for place in ("title", "h1", ".facts", "#ranks", "#nodes", "select", "#regions",
                   "#timeline", "#tables"):
         assert HOSTILE in found.all(place)[0].text, place
+    assert shlex.split(found.one(".command").text) == ["mpirun", HOSTILE]
     write_sweep({HOSTILE: [(10, 100)], "b": [(20, 100)]})
     found = page("report", "sweep")
     assert "img" not in tags(found) and found.texts(".tiles b")[0] == f"NP={HOSTILE}"
