@@ -11,6 +11,7 @@
 #include "agent/topology.h"
 #include "counters/clock.h"
 #include "util/memory.h"
+#include "util/shell.h"
 
 /* Between these, a checkpoint comes after a quarter of the run so far. */
 #define SHORTEST_CHECKPOINT_NS RS_NS_PER_S
@@ -111,6 +112,13 @@ static void checkpoint(struct rs_node *node)
     }
 }
 
+static void tell_where_results_are(struct rs_node *node)
+{
+    char *directory = rs_shell_word(node->destination.directory);
+    tell_user(node, "measuring; see the results with: rankstat report %s", directory);
+    free(directory);
+}
+
 static void announce(struct rs_node *node, struct rs_resolver *resolver)
 {
     const struct rs_destination *destination = &node->destination;
@@ -123,8 +131,7 @@ static void announce(struct rs_node *node, struct rs_resolver *resolver)
                   : run > planned ? ", again"
                                   : "");
     else if (destination->chosen)
-        tell_user(node, "measuring; see the results with: rankstat report %s",
-                  destination->directory);
+        tell_where_results_are(node);
     const struct rs_request *request = &destination->request;
     if (request->events.count + request->groups.count > 0 &&
         !rs_request_check(resolver, request, &err))
