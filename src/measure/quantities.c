@@ -202,10 +202,7 @@ struct rs_shown rs_show_quantity(const char *unit, double value)
 {
     if (strcmp(unit, "share") == 0)
         return rs_show_percent(value);
-    struct rs_shown shown = value == floor(value) ? rs_show_count(value) : rs_show_number(value);
-    if (fabs(value) >= 0.001 && fabs(value) < 0.1) /* three decimals would hide a difference */
-        snprintf(shown.text, sizeof shown.text, "%#.3g", value);
-    return shown;
+    return value == floor(value) ? rs_show_count(value) : rs_show_number(value);
 }
 
 static bool share_a_note(const struct rs_quantity *a, const struct rs_quantity *b)

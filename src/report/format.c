@@ -25,6 +25,8 @@ struct rs_shown rs_show_number(double value)
         return rs_show_count(value);
     if (size > 0 && size < 0.001)
         return show(value, "%.2e", value);
+    if (size > 0 && size < 0.09995)
+        return show(value, "%#.3g", value);
     return show(value, "%.*f",
                 size == 0 || size >= 99.95 ? 0
                 : size >= 9.995            ? 1
