@@ -58,6 +58,7 @@ def test_what_this_machine_cannot_measure_is_null_and_explained_in_one_line():
     assert found["job"]["metrics"]["cpi"] is None and found["job"]["energy_j"]["total"] is None
     (line,) = [line for line in done.stderr.splitlines() if line.startswith("Not measured")]
     assert "CPI" in line and reasons(found, "cpi")[0] in line
+    assert not [event for event in found["job"]["counts"] if event in line]
     assert "energy" in line and reasons(found, "energy")[0] in line
 
 
