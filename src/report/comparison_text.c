@@ -8,6 +8,17 @@
 #include "report/table.h"
 #include "util/memory.h"
 
+/* Runs are reduced one by one only for `compare`, so elsewhere this mean has no interval. */
+static void add_cpu_time(struct rs_table *table, const struct rs_study *study)
+{
+    const struct rs_metric_value mean = study->summary->job.figures[RS_CPU_TIME_S];
+    const struct rs_samples *series = rs_study_series(study, rs_figure_names[RS_CPU_TIME_S]);
+    char *cell = rs_format("%s %s", rs_mark(rs_show_seconds(mean.value), mean).text,
+                           series ? rs_show_margin(series).text : "");
+    rs_table_number(table, "CPU time", rs_trim(cell));
+    free(cell);
+}
+
 void rs_print_sides(const struct rs_comparison *comparison, FILE *out)
 {
     static const enum rs_cost shown[] = { RS_COST_TIME, RS_COST_ENERGY, RS_COST_ABOVE_IDLE,
@@ -25,6 +36,7 @@ void rs_print_sides(const struct rs_comparison *comparison, FILE *out)
             rs_table_number(&table, series->label, rs_trim(cell));
             free(cell);
         }
+        add_cpu_time(&table, side->study);
     }
     rs_table_print(&table, "Means, with their 95% intervals", out);
 }

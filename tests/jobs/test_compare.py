@@ -1,6 +1,7 @@
 """`rankstat compare`, sweeps, the row-per-run CSV and the regression gate."""
 import json
 import math
+import re
 import shutil
 from pathlib import Path
 
@@ -177,3 +178,10 @@ def test_csv_has_a_row_per_run_with_the_reports_values():
     assert float(table[1]["wall_s"]) == approx(report("a")["runs"][1]["wall_s"])
     rankstat("compare", "a", "b", "-f", "json", "-o", "file")
     assert json.loads(Path("file").read_text()) == comparison("a", "b")
+
+
+def test_a_sweep_shows_each_variants_cpu_time():
+    said = rankstat("run", "--sweep", "MS=100,300", "-o", "out", "--", steps(), "burn={MS}").stderr
+    shown = dict(re.findall(r"^  MS=(\d+) .* (\d+) ms$", said, re.M))
+    assert "CPU time" in said and list(shown) == ["100", "300"]
+    assert all(0 <= int(took) - int(burnt) < 50 for burnt, took in shown.items())
