@@ -151,13 +151,13 @@ static void fuzz_records(const char *text, size_t size)
         nowhere = fopen("/dev/null", "w");
     (void)size;
     write_directory(text);
-    if (!rs_study_open("out", &(struct rs_study_reading){ .detailed_nodes = SIZE_MAX }, &opened,
-                       &err))
+    const struct rs_study_reading how = { .detailed_nodes = RS_DETAIL_ON_DEMAND };
+    if (!rs_study_open("out", &how, &opened, &err))
         return;
     rs_report_json(&opened.summary, nowhere);
     rs_report_text(&opened.summary, true, nowhere);
     rs_report_overview(&opened.summary, nowhere);
-    rs_report_html(&opened.summary, &(struct rs_strings){ 0 }, nowhere, &err);
+    rs_report_html(&opened.summary, &(struct rs_strings){ 0 }, nowhere);
     rs_study_add_metrics(&opened.study);
     rs_study_close(&opened);
 }
