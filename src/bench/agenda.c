@@ -54,6 +54,17 @@ size_t rs_agenda_counter(const struct rs_agenda *agenda, const char *name)
     return event->term_count > 0 ? event->terms[0].counter : RS_NONE;
 }
 
+const char *rs_agenda_counter_name(const struct rs_agenda *agenda, size_t counter)
+{
+    const struct rs_event_table *table = &agenda->schedule.table;
+    for (size_t i = 0; i < agenda->label_count; i++) {
+        const struct rs_named_event *event = &table->events[agenda->labels[i].event];
+        if (event->term_count == 1 && event->terms->counter == counter)
+            return agenda->labels[i].name;
+    }
+    return table->counters[counter].identity;
+}
+
 struct labeller {
     struct rs_agenda *agenda;
     struct rs_name_index events, names;

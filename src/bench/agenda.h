@@ -39,4 +39,6 @@ void rs_agenda_free(struct rs_agenda *agenda);
 
 /* The counter behind "cycles" or "instructions", or RS_NONE. */
 size_t rs_agenda_counter(const struct rs_agenda *agenda, const char *name);
+/* The label of an event that is this counter alone, or else the counter's own name. */
+const char *rs_agenda_counter_name(const struct rs_agenda *agenda, size_t counter);
 #endif

@@ -6,6 +6,7 @@
 #include "bench/curve.h"
 #include "bench/result.h"
 #include "counters/trial.h"
+#include "report/prose.h"
 #include "util/memory.h"
 
 struct joining {
@@ -18,13 +19,14 @@ struct joining {
     char **reasons; /* per counter: why no curve has it */
 };
 
-static void print_samples(const struct rs_event_table *table, const struct rs_replays *replays)
+static void print_samples(const struct rs_agenda *agenda, const struct rs_replays *replays)
 {
     fprintf(stderr, "The snippet lies between instructions %" PRIu64 " and %" PRIu64 " of:\n",
             replays->first_instruction, replays->last_instruction);
     for (size_t i = 0; i < replays->width; i++)
-        fprintf(stderr, "%s%c", table->counters[replays->counters[i]].identity,
-                i + 1 < replays->width ? ' ' : '\n');
+        rs_print(stderr, "%s%s", i ? " " : "",
+                 rs_agenda_counter_name(agenda, replays->counters[i]));
+    fputc('\n', stderr);
     for (size_t i = 0; i < replays->sample_count * replays->width; i++)
         fprintf(stderr, "%" PRIu64 "%c", replays->samples[i],
                 (i + 1) % replays->width ? ' ' : '\n');
@@ -71,7 +73,7 @@ static bool add_curve(const struct rs_bench *bench, const struct rs_agenda *agen
     if (!rs_replay(bench, agenda, batch, &replays, err))
         return false;
     if (bench->verbose)
-        print_samples(&agenda->schedule.table, replays);
+        print_samples(agenda, replays);
     note_places(joining, batch, replays);
     *curve = rs_curve_of(replays, bench->aggregate);
     joining->curve_count++;

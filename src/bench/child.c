@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -14,6 +13,7 @@
 
 #include "bench/fault.h"
 #include "probe/protocol.h"
+#include "util/guest.h"
 #include "util/memory.h"
 
 enum { LOOKS_PER_SECOND = 4, SIGNAL_STACK_SIZE = 1 << 18 };
@@ -31,10 +31,8 @@ void *rs_shared_alloc(size_t count, size_t size)
 {
     void *memory = mmap(NULL, count * size + 1, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED) {
-        fputs("rankstat: out of memory\n", stderr);
-        exit(EXIT_FAILURE);
-    }
+    if (memory == MAP_FAILED)
+        rs_out_of_memory();
     return memory;
 }
 

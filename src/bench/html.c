@@ -1,5 +1,6 @@
 /* A snippet's result as a page: its curves, a few events to a chart, and its table. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "bench/output.h"
 #include "util/memory.h"
@@ -35,7 +36,6 @@ static void add_charts(struct rs_page *page, const struct rs_bench_output *outpu
         .title = rs_bench_title(output),
         .note = "Where measurements differed, the range is from the least to the greatest.",
         .x = { result->view == RS_BY_CYCLE ? "elapsed cycles" : "instruction", .is_whole = true },
-        .y = { .label = "count" },
         .series = series,
     };
     for (size_t i = 0; i < result->column_count; i++) {
@@ -44,7 +44,10 @@ static void add_charts(struct rs_page *page, const struct rs_bench_output *outpu
                 series_of(output, i, points + chart.series_count * result->row_count);
             chart.series_count++;
         }
-        if (chart.series_count == RS_CHART_COLOURS || i + 1 == result->column_count) {
+        /* Ticks are no count of events, and would flatten those. */
+        const bool is_time = strcmp(result->columns[i].name, "tsc") == 0;
+        if (is_time || chart.series_count == RS_CHART_COLOURS || i + 1 == result->column_count) {
+            chart.y.label = is_time ? "ticks" : "count";
             rs_page_chart(page, &chart);
             chart.series_count = 0;
         }

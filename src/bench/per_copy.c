@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "bench/machine.h"
 #include "bench/readings.h"
@@ -89,7 +90,7 @@ static bool is_core_counter(const struct rs_source_event *source)
            source->perf.type != PERF_TYPE_BREAKPOINT;
 }
 
-static bool pool_batch(const struct rs_bench *bench, const struct rs_event_table *table,
+static bool pool_batch(const struct rs_bench *bench, const struct rs_agenda *agenda,
                        const struct rs_batch *batch, struct pool *pool, struct rs_error *err)
 {
     struct rs_readings readings;
@@ -107,7 +108,8 @@ static bool pool_batch(const struct rs_bench *bench, const struct rs_event_table
         for (enum rs_length length = 0; !pool->reasons[counter] && length < RS_LENGTHS; length++) {
             pool_counter(pool, batch, &readings, counter, length);
             if (bench->verbose && (length == RS_FULL || !bench->end_to_end))
-                print_counts(bench, i < batch->count ? table->counters[counter].identity : "tsc",
+                print_counts(bench,
+                             i < batch->count ? rs_agenda_counter_name(agenda, counter) : "tsc",
                              &pool->counters[counter], length);
         }
     }
@@ -151,7 +153,7 @@ static struct rs_metric_value *evaluate(const struct rs_agenda *agenda, const st
                                              notes,
                                              .wall_s = seconds,
                                              .cpu_time_s = seconds,
-                                             .cpus = NAN,
+                                             .cpus = 1,
                                              .sockets = NAN,
                                              .tsc_hz = rs_host_machine() == &rs_machine_x86_64
                                                            ? tsc_hz
@@ -175,10 +177,14 @@ static void tabulate(const struct rs_agenda *agenda, const struct pool *pool,
                              label->asked);
     for (size_t i = 0; i < metric_count; i++) {
         const struct rs_metric_info *info = rs_metric_info(agenda->metrics, i);
+        /* CPU time is taken to be the elapsed time, so this one would always be 1. */
+        const bool is_assumed = strcmp(info->name, "utilization") == 0;
+        if (is_assumed)
+            metrics[i].value = NAN;
         const bool joined = !metrics[i].note && agenda->batch_count > 1;
         struct rs_result_column *column = rs_result_add_column(
             result, info->name, joined ? "joined across batches" : metrics[i].note,
-            agenda->metrics_asked);
+            agenda->metrics_asked && !is_assumed);
         column->is_metric = true;
         column->is_share = info->is_share;
     }
@@ -220,7 +226,7 @@ bool rs_bench_per_copy(const struct rs_bench *bench, const struct rs_agenda *age
         if (bench->verbose)
             fprintf(stderr, "Batch %zu of %zu, on CPU %" PRIu64 ":\n", i + 1, agenda->batch_count,
                     bench->cpu);
-        ok = pool_batch(bench, table, &agenda->batches[i], &pool, err);
+        ok = pool_batch(bench, agenda, &agenda->batches[i], &pool, err);
     }
     if (ok) {
         for (size_t i = 0; i < count; i++)

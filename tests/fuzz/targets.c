@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/counter_file.h"
+#include "bench/statements.h"
 #include "html/html.h"
 #include "import/import.h"
 #include "json_mutator.h"
@@ -56,6 +58,21 @@ static void fuzz_events(const char *text, size_t size)
         }
     }
     rs_request_free(&request);
+}
+
+static void fuzz_snippets(const char *text, size_t size)
+{
+    struct rs_counter_file file = { 0 };
+    struct rs_strings statements = { 0 };
+    struct rs_resolution resolution;
+    write_file(INPUT, text, size);
+    if (rs_counter_file_read(INPUT, "uk", &file, &err) &&
+        rs_resolve_quietly(resolver(), file.events->spelling, &resolution))
+        rs_resolution_free(&resolution);
+    rs_split_statements(size % 2 ? &rs_machine_x86_64 : &rs_machine_aarch64, text, &statements,
+                        &err);
+    rs_strings_free(&statements);
+    rs_counter_file_free(&file);
 }
 
 static double by_position(size_t name, void *unused)
@@ -179,11 +196,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct {
         const char *name;
         void (*fuzz)(const char *text, size_t size);
-    } targets[] = { { "events", fuzz_events },
-                    { "formulas", fuzz_formulas },
-                    { "groups", fuzz_groups },
-                    { "imports", fuzz_imports },
-                    { "records", fuzz_records } };
+    } targets[] = { { "events", fuzz_events },   { "formulas", fuzz_formulas },
+                    { "groups", fuzz_groups },   { "imports", fuzz_imports },
+                    { "records", fuzz_records }, { "snippets", fuzz_snippets } };
     const char *chosen = getenv("FUZZ_TARGET");
     char *text = memcpy(rs_alloc(size + 1, 1), data, size);
     if (!chosen)
