@@ -2,6 +2,7 @@
  * then never hears from, since the probe is not in them. All of this may run in the child of a
  * vfork, so it allocates nothing and changes no memory. */
 #include <alloca.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <spawn.h>
@@ -23,10 +24,23 @@
 
 HIDDEN_FUNCTIONS(DECLARE)
 
+/* An older dlsym can give the first version, which hands what it cannot run to a shell. */
+static void prefer_current_spawn(void *_Atomic *next, const char *name)
+{
+#ifdef __x86_64__
+    if (*next == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
+        *next = dlvsym(RTLD_NEXT, name, "GLIBC_2.15");
+#else
+    (void)next, (void)name;
+#endif
+}
+
 /* Now, since after a fork the loader's lock may be another thread's. */
 __attribute__((constructor)) static void look_up_hidden_functions(void)
 {
     HIDDEN_FUNCTIONS(LOOK_UP)
+    prefer_current_spawn(&next_posix_spawn, "posix_spawn");
+    prefer_current_spawn(&next_posix_spawnp, "posix_spawnp");
 }
 
 static void tell(struct rs_message *message)

@@ -14,7 +14,7 @@ SANITIZE = "-fsanitize=thread"
 # cannot see. So it must not judge what they pass to memcpy and its like.
 # UCX would take munmap away from the sanitizer, which then sees races on pages that are reused.
 OPTIONS = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1 suppressions=suppressions",
-           "UCX_MEM_EVENTS": "no"}
+           "UCX_MEM_EVENTS": "no", "OMP_WAIT_POLICY": "passive"}
 # The only one. The word that this callback uses is libomp's, which hands it on with its task.
 SUPPRESSIONS = "race_top:task_schedule\n"
 

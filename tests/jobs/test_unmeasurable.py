@@ -78,6 +78,14 @@ def test_a_start_that_fails_keeps_its_errno_and_is_no_program(way):
     assert not any("not measurable" in warning for warning in report()["warnings"])
 
 
+@pytest.mark.parametrize("way", ["posix_spawn", "posix_spawnp"])
+def test_spawning_a_file_that_is_no_program_still_fails(way):
+    Path("text").write_text("echo ran\n")
+    Path("text").chmod(0o755)
+    done = rankstat("run", "-q", "-o", "out", "--", starter(), way, "./text", "word")
+    assert done.stdout == "Exec format error\n"
+
+
 @pytest.mark.parametrize("start", ["os.system({command!r})", "os.popen({command!r}).read()",
                                    "subprocess.run({command!r}.split())",
                                    "subprocess.run(['./script'])"])
