@@ -1,7 +1,6 @@
 #include "bench/replay.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 
 #include "bench/child.h"
 #include "bench/estimate.h"
+#include "counters/perf_attr.h"
 #include "counters/trial.h"
 #include "util/memory.h"
 
@@ -43,21 +43,9 @@ struct group_counts {
 
 static int open_event(const struct rs_perf_event *event, int leader)
 {
-    struct perf_event_attr attr = {
-        .size = PERF_ATTR_SIZE_VER5,
-        .type = event->type,
-        .bp_type = event->breakpoint_type,
-        .config = event->config,
-        .config1 = event->config1,
-        .config2 = event->config2,
-        .exclude_user = event->exclude_user,
-        .exclude_kernel = event->exclude_kernel,
-        .exclude_hv = event->exclude_hypervisor,
-        .disabled = leader < 0,
-        .sample_period = leader < 0 ? never : 0,
-        .sample_type = PERF_SAMPLE_READ,
-        .read_format = PERF_FORMAT_GROUP,
-    };
+    struct perf_event_attr attr = rs_perf_attr(event, leader < 0, PERF_FORMAT_GROUP);
+    attr.sample_period = leader < 0 ? never : 0;
+    attr.sample_type = PERF_SAMPLE_READ;
     const long fd = syscall(SYS_perf_event_open, &attr, 0, -1, leader, PERF_FLAG_FD_CLOEXEC);
     return fd < 0 ? -errno : (int)fd;
 }

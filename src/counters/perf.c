@@ -1,28 +1,18 @@
 #include "counters/perf.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "counters/perf_attr.h"
 
 static int open_one(const struct rs_perf_event *event, pid_t tid, int cpu, int leader)
 {
     /* No PERF_FORMAT_GROUP: the kernel dissolves a dead thread's group, and a read through the
      * leader would then lose the other members. */
-    struct perf_event_attr attr = {
-        .size = PERF_ATTR_SIZE_VER5,
-        .type = event->type,
-        .bp_type = event->breakpoint_type,
-        .config = event->config,
-        .config1 = event->config1,
-        .config2 = event->config2,
-        .exclude_user = event->exclude_user,
-        .exclude_kernel = event->exclude_kernel,
-        .exclude_hv = event->exclude_hypervisor,
-        .disabled = leader < 0,
-        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-    };
+    struct perf_event_attr attr = rs_perf_attr(
+        event, leader < 0, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING);
     const long fd = syscall(SYS_perf_event_open, &attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
     return fd < 0 ? -errno : (int)fd;
 }
