@@ -5,8 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "html/figures.h"
 #include "html/page.h"
+#include "report/figures.h"
 #include "study/costs.h"
 #include "util/memory.h"
 

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "html/figures.h"
 #include "html/html.h"
 #include "html/intervals.h"
 #include "html/sweep.h"
 #include "html/time_split.h"
+#include "report/figures.h"
 #include "report/study_text.h"
 #include "util/memory.h"
 #include "util/shell.h"
@@ -117,34 +117,12 @@ static void add_findings(struct rs_page *page, const struct rs_comparison *compa
                   "For the evidence and the advice: rankstat report DIRECTORY --format html");
 }
 
-static struct rs_shown show_mean(const struct rs_samples *series, const struct rs_figure_look *look)
-{
-    const struct rs_metric_value mean = { series->statistics.mean, series->estimated };
-    return look ? rs_mark(look->show(mean.value), mean) : rs_show_amount(series, mean.value);
-}
-
 /* The caller frees it. */
-static char *describe(const struct rs_contrast *contrast, const struct rs_figure_look *look)
+static char *describe(const struct rs_contrast *contrast)
 {
-    const struct rs_ratio *ratio = &contrast->ratio;
-    const bool is_multiple =
-        ratio->verdict == RS_HIGHER && isfinite(ratio->value) && ratio->value > highest_ratio;
-    return rs_format("%s%s: %s \u2192 %s",
-                     (is_multiple ? rs_show_number(ratio->value) : rs_show_verdict(ratio)).text,
-                     is_multiple ? " times as high" : "", show_mean(contrast->base, look).text,
-                     show_mean(contrast->series, look).text);
-}
-
-static bool is_shown(const struct rs_comparison *comparison, const struct rs_contrast *contrast,
-                     size_t series)
-{
-    if (contrast->missing || !rs_series_has_ratios(series))
-        return false;
-    if (comparison->chosen.count > 0)
-        return rs_comparison_shows(comparison, contrast->base->name);
-    /* TSC ticks repeat the wall time. */
-    return series != RS_COST_TSC &&
-           (contrast->base->statistics.mean != 0 || contrast->series->statistics.mean != 0);
+    return rs_format("%s: %s \u2192 %s", rs_show_verdict(&contrast->ratio).text,
+                     rs_show_amount(contrast->base, contrast->base->statistics.mean).text,
+                     rs_show_amount(contrast->series, contrast->series->statistics.mean).text);
 }
 
 static void add_ratios(struct rs_page *page, const struct rs_comparison *comparison, size_t index)
@@ -162,11 +140,11 @@ static void add_ratios(struct rs_page *page, const struct rs_comparison *compari
         const struct rs_ratio *ratio = &contrast.ratio;
         const struct rs_figure_look *look =
             i < RS_COST_COUNT ? NULL : rs_figure_look_of(series->name);
-        if (!is_shown(comparison, &contrast, i))
+        if (!rs_ratio_is_shown(comparison, &contrast, i))
             continue;
         *RS_PUSH(ratios.rows, ratios.count) = (struct rs_interval){
             .label = look ? look->label : series->label,
-            .text = describe(&contrast, look),
+            .text = describe(&contrast),
             ratio->value,
             ratio->low,
             ratio->high,

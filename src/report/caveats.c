@@ -152,6 +152,13 @@ struct rs_strings rs_describe_missing(const struct rs_summary *summary)
 void rs_print_missing(const struct rs_summary *summary, size_t most, FILE *out)
 {
     struct rs_strings lines = rs_describe_missing(summary);
+    print_list(RS_SECTION, "Not measured", &lines, most, out);
+    rs_strings_free(&lines);
+}
+
+void rs_print_missing_briefly(const struct rs_summary *summary, size_t most, FILE *out)
+{
+    struct rs_strings lines = rs_describe_missing(summary);
     char *together = rs_strings_join(&lines, ". ");
     /* The usual case, a machine with neither counters nor RAPL, is worth no more than a line. */
     if (lines.count > 0 && lines.count <= 2 && strlen(together) < (size_t)2 * RS_TEXT_WIDTH)

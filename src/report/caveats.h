@@ -13,4 +13,6 @@ struct rs_strings rs_describe_missing(const struct rs_summary *summary);
 void rs_print_warnings(const struct rs_summary *summary, size_t most, FILE *out);
 void rs_print_estimates(const struct rs_summary *summary, size_t most, FILE *out);
 void rs_print_missing(const struct rs_summary *summary, size_t most, FILE *out);
+/* The same, but in one line if that is enough. */
+void rs_print_missing_briefly(const struct rs_summary *summary, size_t most, FILE *out);
 #endif

@@ -21,7 +21,9 @@ void rs_print_comparison_cautions(const struct rs_comparison *comparison, FILE *
 /* ", but ..." if the best has rivals, and else empty. */
 char *rs_doubt_of_best(const struct rs_best *best);
 struct rs_shown rs_show_verdict(const struct rs_ratio *ratio);
-bool rs_series_has_ratios(size_t series);
+/* `series` is the contrast's index among the baseline's. */
+bool rs_ratio_is_shown(const struct rs_comparison *comparison, const struct rs_contrast *contrast,
+                       size_t series);
 struct rs_strings rs_comparison_caveats(const struct rs_comparison *comparison);
 /* Of the first `series_count` series of each side. */
 struct rs_strings rs_comparison_estimates(const struct rs_comparison *comparison,

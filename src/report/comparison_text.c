@@ -1,6 +1,7 @@
 /* comparison_text.c - a comparison, for a terminal. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "findings/findings.h"
 #include "report/comparison.h"
@@ -154,45 +155,84 @@ void rs_comparison_overview(const struct rs_comparison *comparison, FILE *out)
 
 struct rs_shown rs_show_verdict(const struct rs_ratio *ratio)
 {
+    static const double least_multiple = 3;
     const char *direction = ratio->verdict == RS_LOWER ? "lower" : "higher";
+    const double change = fabs(ratio->value - 1);
     struct rs_shown shown;
     if (ratio->verdict == RS_CANNOT_TELL)
         return (struct rs_shown){ "cannot tell from one run" };
     if (ratio->verdict == RS_NO_DIFFERENCE)
         return (struct rs_shown){ "no detectable difference" };
-    if (isfinite(ratio->value))
-        snprintf(shown.text, sizeof shown.text, "%s %s",
-                 rs_show_percent(fabs(ratio->value - 1)).text, direction);
-    else
+    if (!isfinite(ratio->value))
         snprintf(shown.text, sizeof shown.text, "%s", direction);
+    else if (ratio->verdict == RS_HIGHER && ratio->value > least_multiple)
+        snprintf(shown.text, sizeof shown.text, "%.30s times as high",
+                 rs_show_number(ratio->value).text);
+    else
+        snprintf(shown.text, sizeof shown.text, "%s %s",
+                 change < 0.0005 ? "under 0.1%" : rs_show_percent(change).text, direction);
     return shown;
+}
+
+static struct rs_shown show_ratio(double ratio)
+{
+    struct rs_shown shown = rs_show_number(ratio);
+    if (fabs(ratio) < 9.9995)
+        snprintf(shown.text, sizeof shown.text, "%.3f", ratio);
+    return shown;
+}
+
+/* Short enough for a row to fit the usual width. What has no room for its unit has it in its name.
+ */
+static struct rs_shown show_mean(const struct rs_samples *series)
+{
+    enum { WIDEST = 10 };
+    const struct rs_metric_value mean = { series->statistics.mean, series->estimated };
+    struct rs_shown shown = rs_show_amount(series, mean.value);
+    if (mean.value != 0 && strcmp(shown.text + (mean.note != NULL), "0.0%") == 0)
+        snprintf(shown.text, sizeof shown.text, "%.2g%%", mean.value * 100);
+    else if (strlen(shown.text) <= WIDEST)
+        return shown;
+    else if (fabs(mean.value) < 1e6)
+        shown = rs_show_number(mean.value);
+    else
+        snprintf(shown.text, sizeof shown.text, "%.2e", mean.value);
+    return rs_mark(shown, mean);
 }
 
 static void add_ratio(struct rs_table *table, const struct rs_contrast *contrast)
 {
     const struct rs_ratio *ratio = &contrast->ratio;
-    struct rs_shown value = { "n/a" }, interval = { "n/a" };
-    if (isfinite(ratio->value))
-        snprintf(value.text, sizeof value.text, "%.3f", ratio->value);
-    if (isfinite(ratio->low))
-        snprintf(interval.text, sizeof interval.text, "%.3f to %.3f", ratio->low, ratio->high);
+    char *interval = isfinite(ratio->low) ? rs_format("%s to %s", show_ratio(ratio->low).text,
+                                                      show_ratio(ratio->high).text)
+                                          : rs_strdup("n/a");
     rs_table_row(table);
     rs_table_text(table, "", contrast->base->name);
-    rs_table_number(table, "ratio", value.text);
-    rs_table_number(table, "95% interval", interval.text);
+    rs_table_number(table, "ratio", show_ratio(ratio->value).text);
+    rs_table_number(table, "95% interval", interval);
     rs_table_text(table, "verdict", rs_show_verdict(ratio).text);
-    /* Last and in one cell, since a wide table is split: a verdict stays beside its interval. */
-    char *means =
-        rs_format("%s -> %s", rs_show_amount(contrast->base, contrast->base->statistics.mean).text,
-                  rs_show_amount(contrast->series, contrast->series->statistics.mean).text);
-    rs_table_text(table, "baseline -> this", means);
-    free(means);
+    /* Last, since a narrow terminal splits the table: a verdict stays beside its interval. */
+    rs_table_number(table, "baseline", show_mean(contrast->base).text);
+    rs_table_number(table, "this", show_mean(contrast->series).text);
+    free(interval);
 }
 
 /* A ratio of degrees Celsius means nothing. */
-bool rs_series_has_ratios(size_t series)
+static bool has_ratios(size_t series)
 {
     return series != RS_COST_START_TEMPERATURE && series != RS_COST_MAX_TEMPERATURE;
+}
+
+bool rs_ratio_is_shown(const struct rs_comparison *comparison, const struct rs_contrast *contrast,
+                       size_t series)
+{
+    if (contrast->missing || !has_ratios(series))
+        return false;
+    if (comparison->chosen.count > 0)
+        return rs_comparison_shows(comparison, contrast->base->name);
+    /* TSC ticks repeat the wall time. */
+    return series != RS_COST_TSC &&
+           (contrast->base->statistics.mean != 0 || contrast->series->statistics.mean != 0);
 }
 
 static void print_ratios(const struct rs_comparison *comparison, const struct rs_side *side,
@@ -206,7 +246,7 @@ static void print_ratios(const struct rs_comparison *comparison, const struct rs
         const struct rs_contrast contrast = rs_contrast_of(side, base, name);
         if (!rs_comparison_shows(comparison, name))
             continue;
-        if (!contrast.missing && rs_series_has_ratios(i))
+        if (rs_ratio_is_shown(comparison, &contrast, i))
             add_ratio(&table, &contrast);
         else if (comparison->chosen.count > 0)
             *RS_PUSH(lacking.items, lacking.count) = rs_format(

@@ -348,7 +348,7 @@ void rs_report_overview(const struct rs_summary *summary, FILE *out)
     rs_study_free(&study);
     rs_print_warnings(summary, MOST_CAVEATS, out);
     rs_print_estimates(summary, MOST_CAVEATS - 1, out);
-    rs_print_missing(summary, MOST_CAVEATS, out);
+    rs_print_missing_briefly(summary, MOST_CAVEATS, out);
 }
 
 void rs_print_pointer(FILE *out, const char *to_what, const char *command, const char *directory)

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "reduce/named_part.h"
+#include "report/figures.h"
 #include "report/study_text.h"
 #include "report/topdown.h"
 #include "util/memory.h"
@@ -38,27 +39,18 @@ static struct rs_shown show_watts(double watts)
     return rs_show_with_unit(watts, "W");
 }
 
+/* The figures that a text table has unasked. */
 static const struct {
-    show_function *show;
     const char *heading;
     unsigned shown_for;
-} figure_looks[RS_FIGURE_COUNT] = {
-    [RS_WALL_S] = { rs_show_seconds, "wall", RANKS | NODES },
-    [RS_CPU_TIME_S] = { rs_show_seconds, "CPU time", THREADS | CORES | RANKS | METERED },
-    [RS_MPI_TIME_S] = { rs_show_seconds, NULL, 0 },
-    [RS_MPI_SHARE] = { rs_show_percent, "in MPI", RANKS | NODES },
-    [RS_IMBALANCE] = { rs_show_percent, NULL, 0 },
-    [RS_PARALLEL_EFFICIENCY] = { rs_show_percent, NULL, 0 },
-    [RS_LOAD_BALANCE] = { rs_show_percent, NULL, 0 },
-    [RS_COMMUNICATION_EFFICIENCY] = { rs_show_percent, NULL, 0 },
-    [RS_OPENMP_SERIAL] = { rs_show_percent, NULL, 0 },
-    [RS_OPENMP_IMBALANCE] = { rs_show_percent, NULL, 0 },
-    [RS_PEAK_MEMORY_BYTES] = { rs_show_bytes, "memory", RANKS | NODES },
-    [RS_PAGE_FAULTS] = { rs_show_count, "faults", THREADS | RANKS },
-    [RS_MAJOR_FAULTS] = { rs_show_count, NULL, 0 },
-    [RS_CONTEXT_SWITCHES] = { rs_show_count, "switches", THREADS | RANKS },
-    [RS_FORCED_SWITCHES] = { rs_show_count, NULL, 0 },
-    [RS_POWER_W] = { show_watts, "power", METERED | METERED_REGIONS },
+} usual_figures[RS_FIGURE_COUNT] = {
+    [RS_WALL_S] = { "wall", RANKS | NODES },
+    [RS_CPU_TIME_S] = { "CPU time", THREADS | CORES | RANKS | METERED },
+    [RS_MPI_SHARE] = { "in MPI", RANKS | NODES },
+    [RS_PEAK_MEMORY_BYTES] = { "memory", RANKS | NODES },
+    [RS_PAGE_FAULTS] = { "faults", THREADS | RANKS },
+    [RS_CONTEXT_SWITCHES] = { "switches", THREADS | RANKS },
+    [RS_POWER_W] = { "power", METERED | METERED_REGIONS },
 };
 
 static const struct {
@@ -108,8 +100,8 @@ static void add_figures(const struct listing *listing, unsigned kinds)
             add(listing,
                 (struct rs_table_quantity){
                     rs_figure_names[i],
-                    figure_looks[i].shown_for & kinds ? figure_looks[i].heading : NULL,
-                    figure_looks[i].show ? figure_looks[i].show : rs_show_number, NULL },
+                    usual_figures[i].shown_for & kinds ? usual_figures[i].heading : NULL,
+                    i == RS_POWER_W ? show_watts : rs_figure_looks[i].show, NULL },
                 (struct rs_value_source){ FIGURE, i });
 }
 
@@ -153,11 +145,11 @@ static void add_measurements(const struct listing *listing, const struct rs_summ
 static show_function *look_of_series(const struct rs_study *study, size_t index)
 {
     const struct rs_samples *series = &study->series[index];
+    const struct rs_figure_look *look = rs_figure_look_of(series->name);
     if (index < RS_COST_COUNT)
         return NULL;
-    for (size_t i = 0; i < RS_FIGURE_COUNT; i++)
-        if (strcmp(series->name, rs_figure_names[i]) == 0 && figure_looks[i].show)
-            return figure_looks[i].show;
+    if (look)
+        return look->show;
     return strcmp(series->unit, "share") == 0 ? rs_show_percent : rs_show_number;
 }
 

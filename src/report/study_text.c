@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "reduce/energy_notes.h"
+#include "report/figures.h"
 #include "report/table.h"
 #include "util/memory.h"
 
@@ -27,7 +28,8 @@ struct rs_shown rs_show_with_unit(double value, const char *unit)
 
 struct rs_shown rs_show_amount(const struct rs_samples *series, double value)
 {
-    return rs_mark(rs_show_with_unit(value, series->unit),
+    const struct rs_figure_look *look = *series->unit ? NULL : rs_figure_look_of(series->name);
+    return rs_mark(look ? look->show(value) : rs_show_with_unit(value, series->unit),
                    (struct rs_metric_value){ value, series->estimated });
 }
 

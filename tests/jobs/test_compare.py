@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from findings_support import call, energy, node, rank, thread, write_runs
 from study_support import (DRAM, comparison, energies, job, machine, rewrite, rows, spending,
                            starts, study, variant)
 from support import rankstat, report, steps
@@ -36,6 +37,24 @@ def test_a_ratio_has_its_interval_and_a_verdict():
     text = words("compare", "a", "b", "c")
     assert "1.200 1.175 to 1.225 20.0% higher" in text
     assert "Best for energy: a, but with no detectable difference from c Best" in text
+
+
+def test_a_row_of_ratios_has_its_units_and_fits_one_line_however_large_the_job():
+    for name, in_mpi in [("a", 0.02), ("b", 0.2)]:
+        counts = {"cycles": 3e15, "instructions": 2e15}
+        one = rank(thread(cpu=900, counts=counts), window=1000, mpi={"MPI_Send": call(in_mpi)})
+        write_runs([(1000, [node(one, one, energy=energy(5e7))])] * 2, groups=["cpi"])
+        Path("out").rename(name)
+    text = rankstat("compare", "a", "b", env={"COLUMNS": 100}).stdout
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    assert {"mpi_share 10.0 10.0 to 10.0 10.0 times as high 0.002% 0.02%",
+            "mpi_time_s 10.0 10.0 to 10.0 10.0 times as high 40.0 ms 400 ms",
+            "communication_efficiency 1.000 1.000 to 1.000 under 0.1% lower 100.0% 100.0%",
+            "peak_memory_bytes 1.000 1.000 to 1.000 no detectable difference 8 KiB 8 KiB",
+            "cycles 1.000 1.000 to 1.000 no detectable difference 6.00e+15 6.00e+15",
+            "cpi 1.000 1.000 to 1.000 no detectable difference 1.50 1.50"} <= set(lines)
+    assert "major_faults" not in text
+    assert "major_faults" in words("compare", "a", "b", "--metrics", "major_faults")
 
 
 def test_one_run_on_a_side_gives_a_ratio_but_no_verdict():

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from marking import measure_marks, mpi_marks, regions
+from study_support import rows
 from support import measure, mpirun, rankstat, reasons, two_cpus
 from sysroot import JOULE, STAND_IN, advance_step, environment, put_and_wait, zone
 
@@ -40,6 +41,13 @@ def test_nested_regions_get_what_was_drawn_in_them_in_total_and_per_call():
     label = outer["estimated"]["energy_j.total"]
     assert "whole sockets" in label and STAND_IN in label
     assert re.search(r"^ *outer .* ~187 ", rankstat("report", "out").stdout, re.M)
+    for by in ["region", "node-region"]:
+        table = rows("report", "out", "--by", by, "--sort", "energy")
+        assert [float(row[name]) for row in table
+                for name in ("energy_j", "energy_package_j", "energy_dram_j")
+                ] == about([187, 180, 7, 82, 80, 2])
+        assert float(table[0]["power_w"]) * float(table[0]["time_s"]) == pytest.approx(187, 0.05)
+        assert {"energy_j", "power_w"} <= set(table[0]["estimated"].split())
 
 
 def test_a_socket_is_counted_once_however_many_ranks_and_threads_are_inside():

@@ -113,6 +113,12 @@ def test_text_fits_the_terminal_and_cuts_no_value(columns):
             re.findall(r"\d[\d.,]+", "\n".join(lines)))
 
 
+def test_a_report_in_a_pipe_has_at_most_100_columns():
+    write_runs([(100, [node(working(90))])], groups=["cpi"])
+    text = rankstat("report", "out", env={"COLUMNS": ""}).stdout
+    assert "Not measured" in text and max(map(width, text.splitlines())) <= 100
+
+
 def test_colour_is_for_terminals_alone_and_honours_no_color():
     write_uneven_job()
     plain, coloured = rankstat("report", "out", env={"COLUMNS": 100}), on_terminal("report", "out")

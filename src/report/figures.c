@@ -1,4 +1,4 @@
-#include "html/figures.h"
+#include "report/figures.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
-/* figures.h - what the page calls the figures that need no counter, and how it shows them. */
-#ifndef RS_HTML_FIGURES_H
-#define RS_HTML_FIGURES_H
+/* figures.h - what the figures that need no counter are called in words, and how they are shown. */
+#ifndef RS_REPORT_FIGURES_H
+#define RS_REPORT_FIGURES_H
 #include "reduce/scopes.h"
 #include "report/format.h"
 
