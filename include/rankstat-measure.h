@@ -52,7 +52,8 @@ int rankstat_measure_open(const struct rankstat_measure_options *options, rankst
 /* Accepts NULL, and a handle that is running. No other call on it may be under way. */
 void rankstat_measure_close(rankstat_measure *handle);
 
-/* Counts the calling thread, which must be the one to stop. Intervals add up until a reset. */
+/* Counts the calling thread, which must be the one to stop. Intervals add up until a reset,
+ * which also selects run 0. */
 int rankstat_measure_start(rankstat_measure *handle);
 #ifdef __has_attribute
 #if __has_attribute(__noplt__)
@@ -70,7 +71,7 @@ int rankstat_measure_select_run(rankstat_measure *handle, size_t run);
 
 /* Adds the counts and CPU time of `from`, which ran beside `into` and has the same events and
  * groups. What belongs to the machine is never added: elapsed time, energy and the sockets' counts
- * are those of the handle that measured them for longer. */
+ * are those of the handle that measured them for longer. Call it once, after from's last stop. */
 int rankstat_measure_combine(rankstat_measure *into, rankstat_measure *from);
 
 /* `name` is an event as the options spelt it, a metric, or one such as "wall_s", "tsc" and

@@ -20,7 +20,7 @@ Answer = collections.namedtuple("Answer", "word status value text")
 
 
 def linked(name):
-    return program(f"jobs/programs/{name}.c", "-no-pie", *LINK)
+    return program(f"jobs/programs/{name}.c", "-no-pie", *LINK, "-ldl")
 
 
 def build(compiler, source, *flags):

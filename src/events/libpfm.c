@@ -14,8 +14,11 @@ bool rs_libpfm_start(void)
     /* Lets "spr::EVENT" be encoded on any machine. It must not reach the job's environment. */
     static const char variable[] = "LIBPFM_ENCODE_INACTIVE";
     static bool tried, started;
+    /* The program's PAPI_shutdown ends libpfm4 too. While that runs, this does nothing. */
+    if (rs_guest_path())
+        return pfm_initialize() == PFM_SUCCESS;
     if (!tried) {
-        const bool sets = !getenv(variable) && !rs_guest_path();
+        const bool sets = !getenv(variable);
         if (sets)
             setenv(variable, "1", 0);
         started = pfm_initialize() == PFM_SUCCESS;

@@ -9,6 +9,7 @@
 
 #include "events/draft.h"
 #include "sensors/sensor.h"
+#include "util/guest.h"
 #include "util/memory.h"
 
 enum { MAX_EVENTS = 64 };
@@ -24,7 +25,8 @@ struct shared_set {
 static struct shared_set *create_set(const char *component)
 {
     int id = PAPI_NULL;
-    if (PAPI_get_component_index(component) < 0)
+    /* A program with librankstat-measure may want the component's one set, or shut PAPI down. */
+    if (rs_guest_path() || PAPI_get_component_index(component) < 0)
         return NULL;
     rs_libpfm_start(); /* PAPI shares it, and whoever starts it first sets it up */
     if ((!PAPI_is_initialized() && PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT) ||

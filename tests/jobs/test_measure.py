@@ -249,6 +249,23 @@ def test_a_forked_child_opens_its_own_and_leaves_the_parents_alone(rapl):
     assert child.value == pytest.approx(915, abs=15) and parent.value == pytest.approx(2020, abs=20)
 
 
+def test_the_program_may_shut_papi_down():
+    old, new = "perf::PAGE-FAULTS", "perf::MINOR-FAULTS"  # names that only libpfm4 knows
+    found = values(f"flags={NO_ENERGY} events={old} open papi start touch=100 stop read={old} "
+                   f"use=1 events={new} open start touch=200 stop read={new}")
+    assert found == [faults(100), faults(200)]
+
+
+def test_papis_energy_component_is_left_to_the_program():
+    sysroot.write("rapl", 1)
+    counter = sysroot.write("rapl:::PACKAGE_ENERGY:PACKAGE0", 0)
+    env = {"RANKSTAT_ENERGY_SOURCES": "papi-rapl", "STAND_IN": Path.cwd(),
+           "LD_PRELOAD": program("jobs/programs/papi_energy.c", "-shared", "-fPIC", "-ldl")}
+    (energy,) = answers("open start", f"system=echo 5000000000 >'{counter}'", "stop",
+                        "read=package_energy_j", env=env)
+    assert energy.status == MISSING and not Path("log").exists()
+
+
 def test_closing_leaves_no_descriptor_open(rapl):
     before, during, after = on_rig("fds", "events=page-faults", "open", "start", "fds", "close",
                                    "fds")

@@ -6,9 +6,12 @@
  *   read=NAME runs names               print "WORD STATUS VALUE TEXT", as does a call that fails
  *   touch=N spin=N sleep=MS calls=N    work; `calls` calls target_k (k + 1) x N times
  *   { WORD... } join                   a thread, and waiting for all; fork{ WORD... } a child
- *   system=COMMAND chdir=DIR locale=NAME fds environment */
+ *   system=COMMAND chdir=DIR locale=NAME fds environment
+ *   papi                               starts PAPI and shuts it down */
 #include <dirent.h>
+#include <dlfcn.h>
 #include <locale.h>
+#include <papi.h>
 #include <pthread.h>
 #include <rankstat-measure.h>
 #include <stdbool.h>
@@ -126,6 +129,16 @@ static bool ask(const struct script *script, const char *word)
     return true;
 }
 
+static bool use_papi(void)
+{
+    int (*init)(int) = (int (*)(int))dlsym(RTLD_DEFAULT, "PAPI_library_init");
+    void (*shut_down)(void) = (void (*)(void))dlsym(RTLD_DEFAULT, "PAPI_shutdown");
+    if (!init || !shut_down || init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT)
+        return false;
+    shut_down();
+    return true;
+}
+
 static bool work(const struct script *script, const char *word)
 {
     const char *value;
@@ -143,6 +156,8 @@ static bool work(const struct script *script, const char *word)
         return chdir(value) == 0;
     else if ((value = value_of(word, "locale=")))
         return setlocale(LC_ALL, value);
+    else if (!strcmp(word, "papi"))
+        return use_papi();
     else if (strcmp(word, "close") != 0)
         return false;
     if (!value) {
