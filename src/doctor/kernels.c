@@ -52,6 +52,13 @@ static void chain(char *blocks, uint64_t count)
     }
 }
 
+static void evict(const char *start, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += LINE_BYTES)
+        rs_evict_line(start + offset);
+    rs_await_evictions();
+}
+
 bool rs_kernels_open(struct rs_kernels *kernels, uint64_t turns)
 {
     const size_t half = turns * RS_BLOCK_BYTES;
@@ -62,6 +69,7 @@ bool rs_kernels_open(struct rs_kernels *kernels, uint64_t turns)
     madvise(blocks, 2 * half, MADV_HUGEPAGE);
     chain(blocks, turns);
     memset(blocks + half, 1, half);
+    evict(blocks + half, half); /* or a large cache would write them back during some kernel */
     *kernels = (struct rs_kernels){ .turns = turns, .blocks = blocks };
     for (const struct rs_kernel *kernel = rs_kernel_table; kernel->name; kernel++)
         if (kernels->count < RS_MAX_KERNELS && (!kernel->runs_here || kernel->runs_here()))
@@ -80,9 +88,7 @@ void *rs_kernels_prepare(const struct rs_kernels *kernels, size_t kernel)
     const size_t half = kernels->turns * RS_BLOCK_BYTES;
     if (!kernels->items[kernel]->cold)
         return kernels->blocks + half;
-    for (size_t offset = 0; offset < half; offset += LINE_BYTES)
-        rs_evict_line(kernels->blocks + offset);
-    rs_await_evictions();
+    evict(kernels->blocks, half);
     return kernels->blocks;
 }
 

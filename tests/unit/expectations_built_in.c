@@ -2,6 +2,7 @@
  * expected of its events must pass on its metrics too. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "doctor/expectations.h"
 #include "harness.h"
@@ -54,6 +55,7 @@ static struct rs_kernel_facts mixture(const char *cpu, struct rs_resolver *resol
                                        [RS_FACT_SECONDS] = 2 } };
 }
 
+/* Of a range, the middle. */
 static double expected(const struct rs_expectation *line, const struct rs_kernel_facts *kernel)
 {
     /* The second has some of everything, so that a line has a margin for its zeros. */
@@ -62,10 +64,11 @@ static double expected(const struct rs_expectation *line, const struct rs_kernel
     for (int fact = 0; fact < RS_FACT_COUNT; fact++)
         both[1].facts[fact] = 1;
     rs_expect(line, both, 2, outcomes);
-    return outcomes[0].expected;
+    return isnan(outcomes[0].expected) ? (outcomes[0].low + outcomes[0].high) / 2
+                                       : outcomes[0].expected;
 }
 
-/* Gives each event its first exact expectation, and marks the lines about events of this CPU. */
+/* Gives each event its first expectation, and marks the lines about events of this CPU. */
 static void count_as_expected(struct fixture *fixture, const struct rs_expectations *list,
                               const struct rs_kernel_facts *kernel, bool *used)
 {
@@ -108,7 +111,12 @@ static void compare_on(const char *cpu, const struct rs_expectations *list, bool
             isnan(expected(line, &kernel)))
             continue;
         printf("%s on %s: %g\n", line->name, cpu, fixture->values[metric].value);
-        CU_ASSERT_DOUBLE_EQUAL(fixture->values[metric].value / expected(line, &kernel), 1, 1e-12);
+        const double value = fixture->values[metric].value;
+        /* A range of misses is over events with a range, or over exact ones. */
+        const double exact =
+            1000 * kernel.facts[RS_FACT_MISSES] / kernel.facts[RS_FACT_INSTRUCTIONS];
+        CU_ASSERT_TRUE(fabs(value / expected(line, &kernel) - 1) < 1e-12 ||
+                       (line->high.node_count > 0 && fabs(value / exact - 1) < 1e-12));
         compared++;
     }
     CU_ASSERT_TRUE(compared >= 5); /* the three of branches, and two caches */
@@ -135,4 +143,36 @@ TEST(expectations_name_what_exists_and_agree_with_the_formulas_of_every_cpu)
     free(configs);
     rs_expectations_free(&list);
     rs_strings_free(&cpus);
+}
+
+/* Of an event that counted `count` in a chase of 1,000 loads. */
+static enum rs_verdict in_a_chase(const struct rs_expectations *list, const char *name,
+                                  double count)
+{
+    const struct rs_kernel_facts chase = {
+        "chase", { [RS_FACT_INSTRUCTIONS] = 3000, [RS_FACT_MISSES] = 1000 }
+    };
+    struct rs_outcome_in_kernel outcome = { count, NAN, NAN, NAN };
+    size_t telling;
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i].name, name) == 0)
+            rs_expect(&list->items[i], &chase, 1, &outcome);
+    return rs_judge(&outcome, 1, &telling);
+}
+
+/* With small pages, each load of the chase also misses on its page-table entry. */
+TEST(events_that_include_walks_and_prefetches_may_exceed_the_misses)
+{
+    static const char *const wide[] = { "L1-dcache-load-misses", "L2D_CACHE_REFILL",
+                                        "LL_CACHE_MISS_RD", "l2_cache_accesses_from_dc_misses" };
+    struct rs_expectations list = { 0 };
+    struct rs_error err;
+    REQUIRE(rs_expectations_load("generic", &list, &err));
+    for (size_t i = 0; i < RS_COUNT(wide); i++) {
+        CU_ASSERT_EQUAL(in_a_chase(&list, wide[i], 2000), RS_VERDICT_PLAUSIBLE);
+        CU_ASSERT_EQUAL(in_a_chase(&list, wide[i], 500), RS_VERDICT_OFF);
+    }
+    CU_ASSERT_EQUAL(in_a_chase(&list, "l1d_mpki", 1000.0 * 2 / 3), RS_VERDICT_PLAUSIBLE);
+    CU_ASSERT_EQUAL(in_a_chase(&list, "MEM_LOAD_RETIRED.L1_MISS", 2000), RS_VERDICT_OFF);
+    rs_expectations_free(&list);
 }
