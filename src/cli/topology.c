@@ -11,10 +11,12 @@
 #include "util/memory.h"
 
 static const char help[] =
-    "Usage: rankstat topology [--format text|json]\n"
+    "Usage: rankstat topology [OPTIONS]\n"
     "\n"
     "Draws this node's sockets, cores and SMT threads, numbered as in reports.\n"
     "HWLOC_XMLFILE or HWLOC_SYNTHETIC describes another node.\n"
+    "\n"
+    "      --format FORMAT  text or json\n"
     "\n"
     "Example:\n"
     "  srun -N 1 rankstat topology\n";
