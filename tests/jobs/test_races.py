@@ -13,8 +13,9 @@ SANITIZE = "-fsanitize=thread"
 # MPI and the OpenMP runtimes are not instrumented, and synchronise in ways that the sanitizer
 # cannot see. So it must not judge what they pass to memcpy and its like.
 # UCX would take munmap away from the sanitizer, which then sees races on pages that are reused.
-OPTIONS = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1 suppressions=suppressions",
-           "UCX_MEM_EVENTS": "no", "OMP_WAIT_POLICY": "passive"}
+OPTIONS = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1 suppressions=suppressions "
+                           "atexit_sleep_ms=0",
+           "UCX_MEM_EVENTS": "no"}
 # The only one. The word that this callback uses is libomp's, which hands it on with its task.
 SUPPRESSIONS = "race_top:task_schedule\n"
 
