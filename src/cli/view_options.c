@@ -50,7 +50,7 @@ bool rs_view_option(struct rs_view_options *view, int option, const char *value,
     case 'f':
         return take_format(view, value, err);
     case 'o':
-        view->output = value;
+        view->output = strcmp(value, "-") == 0 ? NULL : value;
         return true;
     case 'm':
         return take_metrics(&view->table.metrics, value, err);

@@ -37,7 +37,7 @@ enum {
 
 #define RS_VIEW_HELP \
     "  -f, --format FORMAT     text (the default), markdown, html, json or csv\n" \
-    "  -o, --output FILE       write to FILE\n" \
+    "  -o, --output FILE       write to FILE; - is standard output\n" \
     "      --by WHAT           only a table, with a row per thread, core, rank, socket, node,\n" \
     "                          job, run, region, node-region, rank-region or thread-region\n" \
     "  -m, --metrics NAME,...  only these metrics, events or figures; * matches any text\n" \

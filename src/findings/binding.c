@@ -5,6 +5,7 @@
 #include "findings/crew.h"
 #include "findings/rules.h"
 #include "findings/wording.h"
+#include "report/overview.h"
 #include "util/memory.h"
 
 /* Refilling a core's own caches: about 1 MB at 10 GB/s. */
@@ -62,10 +63,10 @@ static void add_looseness(const struct rs_crew *crew, const struct rs_worker *wo
     lost_s[worker->rank] = fmax(lost_s[worker->rank], fmin(moves * move_s, worker->cpu_s / 2));
 }
 
-static char *advice_on_binding(const struct rs_summary *summary)
+static char *advice_on_binding(const struct rs_inquiry *inquiry, const struct rs_rank_summary *rank)
 {
-    const size_t threads = (size_t)summary->ranks[0].team.threads;
-    if (summary->rank_count == summary->step_count)
+    const size_t threads = (size_t)rank->team.threads;
+    if (rs_ranks_in_step_of(inquiry, rank) == 1)
         return rs_strdup(threads > 1
                              ? "Keep each thread on one core: set OMP_PROC_BIND=true and "
                                "OMP_PLACES=cores, unless other jobs share these cores."
@@ -94,12 +95,12 @@ static void add_unbound(struct rs_inquiry *inquiry, const struct looseness *all,
     if (all->crossed > 0)
         rs_extend(&evidence, " %s of them changed sockets, and so left their memory behind too.",
                   rs_show_count((double)all->crossed).text);
-    rs_add_finding(inquiry,
-                   (struct rs_finding){
-                       "unbound", rs_strdup("Threads are not bound to cores"), evidence,
-                       advice_on_binding(summary), rs_command_to_view(summary, "thread"), time_s,
-                       .basis = isnan(time_s) ? "only a run with bound threads can tell"
-                                              : "if each move costs 0.1 ms" });
+    rs_add_finding(inquiry, (struct rs_finding){
+                                "unbound", rs_strdup("Threads are not bound to cores"), evidence,
+                                advice_on_binding(inquiry, rs_main_rank(summary, all->ranks)),
+                                rs_command_to_view(summary, "thread"), time_s,
+                                .basis = isnan(time_s) ? "only a run with bound threads can tell"
+                                                       : "if each move costs 0.1 ms" });
     free(ranks);
 }
 
@@ -164,7 +165,7 @@ static void add_straddling(struct rs_inquiry *inquiry, const bool *straddles, si
         rs_extend(&evidence, " The job waits for data %s of the time.",
                   rs_say_percent(memory).text);
     const char *advice =
-        summary->ranks[0].record->mpi_library
+        rs_main_rank(summary, straddles)->record->mpi_library
             ? "Run a whole number of ranks per socket, each with its threads inside it: mpirun "
               "--map-by socket:PE=THREADS, or srun --ntasks-per-socket."
             : "Keep the threads on one socket if they fit (OMP_PROC_BIND=close). If not, fill each "

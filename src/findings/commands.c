@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "findings/wording.h"
+#include "report/overview.h"
 #include "util/memory.h"
 #include "util/shell.h"
 
@@ -84,24 +85,44 @@ char *rs_command_to_rerun(const struct rs_summary *summary, const char *options)
     return rerun(summary, options, "", &words);
 }
 
-/* Puts {VARIABLE} for the first `count` that follows one of `flags`. Says whether there was one. */
-static bool make_variable(struct rs_strings *words, const char *flags, size_t count,
+/* If the word gives `flag` the value `count`, as in -n 8, -n8 or --ntasks=8. Says whether so. */
+static bool replace_value(char **word, const char *previous, const char *flag, size_t count,
                           const char *variable)
 {
-    struct rs_strings known = { 0 };
-    bool found = false;
-    rs_strings_split(&known, flags, " ");
-    for (size_t i = 1; i < words->count && !found; i++) {
-        uint64_t value;
-        found = rs_strings_find(&known, words->items[i - 1]) != RS_NONE &&
-                rs_parse_u64(words->items[i], 10, &value) && value == count;
-        if (found) {
-            free(words->items[i]);
-            words->items[i] = rs_format("{%s}", variable);
-        }
-    }
-    rs_strings_free(&known);
-    return found;
+    char *old = *word;
+    size_t start = 0;
+    uint64_t value;
+    if (*flag == '-' && rs_starts_with(old, flag))
+        start = strlen(flag) + (old[strlen(flag)] == '=');
+    else if (strcmp(previous, flag) != 0)
+        return false;
+    if (!rs_parse_u64(old + start, 10, &value) || value != count)
+        return false;
+    *word = rs_format("%.*s{%s}", (int)start, old, variable);
+    free(old);
+    return true;
+}
+
+/* Puts {VARIABLE} for the first `count` that one of `flags` has, before word `end`. Says whether
+ * there was one. */
+static bool make_variable(struct rs_strings *words, size_t end, const char *const *flags,
+                          size_t count, const char *variable)
+{
+    for (size_t i = 1; i < end; i++)
+        for (const char *const *flag = flags; *flag; flag++)
+            if (replace_value(&words->items[i], words->items[i - 1], *flag, count, variable))
+                return true;
+    return false;
+}
+
+/* The program's own options follow its name, and its -n is not the launcher's. */
+static size_t launcher_words(const struct rs_summary *summary, const struct rs_strings *words)
+{
+    const char *program = rs_main_rank(summary, NULL)->record->program;
+    size_t count = 0;
+    while (count < words->count && strcmp(basename(words->items[count]), program) != 0)
+        count++;
+    return count;
 }
 
 static char *halve(const struct rs_summary *summary, const char *variable, size_t count,
@@ -115,8 +136,9 @@ static char *halve(const struct rs_summary *summary, const char *variable, size_
 
 char *rs_command_to_halve_ranks(const struct rs_summary *summary, size_t ranks)
 {
+    static const char *const flags[] = { "-np", "--np", "-n", "--ntasks", NULL };
     struct rs_strings words = words_of(summary);
-    if (ranks > 1 && make_variable(&words, "-np --np -n --ntasks", ranks, "NP"))
+    if (ranks > 1 && make_variable(&words, launcher_words(summary, &words), flags, ranks, "NP"))
         return halve(summary, "NP", ranks, &words);
     rs_strings_free(&words);
     return NULL;
@@ -126,7 +148,8 @@ char *rs_command_to_halve_threads(const struct rs_summary *summary, size_t threa
 {
     struct rs_strings words = words_of(summary);
     /* GROMACS's and LAMMPS's own options, which must agree with the variable. */
-    make_variable(&words, "-ntomp omp", threads, "OMP_NUM_THREADS");
+    make_variable(&words, words.count, (const char *[]){ "-ntomp", "omp", NULL }, threads,
+                  "OMP_NUM_THREADS");
     for (size_t i = 0; i < words.count; i++) {
         if (rs_starts_with(words.items[i], "OMP_NUM_THREADS=")) {
             free(words.items[i]);

@@ -153,7 +153,7 @@ static void describe(const struct rs_summary *summary, const struct rs_step_budg
     /* MPI_Pcontrol can keep most of the time out of the table. */
     if (top && top->calls > 0 && all_ns * 1e-9 / shares >= (window_s - most_s) / 2) {
         const struct traffic traffic = traffic_of(&profile, top);
-        finding->title = rs_format("Much time goes to MPI, most to %s", top->name);
+        finding->title = rs_format("Much time goes to MPI, above all to %s", top->name);
         rs_extend(&finding->evidence, ", %s of that in %s: %s calls of %s on average.",
                   rs_say_percent((double)top->time_ns / all_ns).text, top->name,
                   rs_show_count((double)top->calls / shares).text,
@@ -186,7 +186,7 @@ void rs_find_communication(struct rs_inquiry *inquiry)
     }
     struct rs_finding finding = { .kind = "mpi",
                                   .time_s = rs_claim(inquiry, &instant, notable_share),
-                                  .basis = "at most: if communication took no time" };
+                                  .basis = "if communication took no time at all" };
     if (isnan(finding.time_s))
         return;
     const struct rs_step_budget *step = &inquiry->budget.steps[worst];

@@ -4,11 +4,12 @@
 #include <stdlib.h>
 
 #include "findings/rules.h"
-#include "report/format.h"
+#include "findings/wording.h"
 #include "util/memory.h"
 
 /* A shorter run says more about starting than about the program. */
 static const double shortest_s = 0.5;
+static const double much_unseen = 1.0 / 3, least_unseen_s = 5;
 
 /* Causes stand before their symptoms, since the first to claim a second keeps it. */
 static void (*const rules[])(struct rs_inquiry *) = {
@@ -39,9 +40,37 @@ static void put_costliest_first(const struct rs_summary *summary, struct rs_find
     }
 }
 
+/* No rule sees this time, so silence must not be taken for an all-clear. */
+static void note_unseen_time(struct rs_inquiry *inquiry, bool lacked_cpus)
+{
+    const struct rs_summary *summary = inquiry->summary;
+    const double wall_s = summary->job.figures[RS_WALL_S].value;
+    double asleep_s = 0, all_s = 0;
+    if (summary->rank_count == 0)
+        return;
+    if (wall_s - inquiry->measured_s >= fmax(much_unseen * wall_s, least_unseen_s))
+        rs_add_unchecked(
+            inquiry,
+            rs_format("Only %s of the %s were judged. The rest went to starting and ending "
+                      "the program and MPI, or to other commands of a script.",
+                      rs_show_seconds(inquiry->measured_s).text, rs_show_seconds(wall_s).text));
+    for (size_t i = 0; i < summary->rank_count; i++) {
+        const struct rs_rank_summary *rank = &summary->ranks[i];
+        asleep_s += fmax(rs_rank_work_s(rank) - rank->scope.figures[RS_CPU_TIME_S].value, 0);
+        all_s += rank->window_s;
+    }
+    const double asleep = asleep_s / all_s;
+    if (!lacked_cpus && asleep >= much_unseen && asleep * inquiry->measured_s >= least_unseen_s)
+        rs_add_unchecked(
+            inquiry,
+            rs_format("For %s of their time the ranks neither computed nor were in MPI, as "
+                      "when they wait for files or a GPU. What they waited for is not known.",
+                      rs_say_percent(asleep).text));
+}
+
 static void apply_rules(struct rs_inquiry *inquiry)
 {
-    bool lacked_cpus = false, broken = false;
+    bool lacked_cpus = false, any_lacked_cpus = false, broken = false;
     for (size_t i = 0; i < RS_COUNT(rules); i++)
         rules[i](inquiry);
     for (size_t i = 0; i < inquiry->budget.step_count; i++) {
@@ -50,6 +79,7 @@ static void apply_rules(struct rs_inquiry *inquiry)
             step->end - step->first > 1 || (inquiry->summary->rank_count > 0 &&
                                             inquiry->summary->ranks[step->first].team.uses_openmp);
         lacked_cpus = lacked_cpus || (parallel && rs_lacked_cpus(step));
+        any_lacked_cpus = any_lacked_cpus || rs_lacked_cpus(step);
         broken = broken || step->broken;
     }
     if (lacked_cpus)
@@ -58,6 +88,8 @@ static void apply_rules(struct rs_inquiry *inquiry)
     if (broken)
         rs_add_unchecked(inquiry, rs_strdup("Waiting in MPI and OpenMP was not judged, since ranks "
                                             "are missing, ended early or hung."));
+    else
+        note_unseen_time(inquiry, any_lacked_cpus);
 }
 
 struct rs_findings rs_findings_of(const struct rs_summary *summary)

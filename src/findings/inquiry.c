@@ -35,6 +35,12 @@ const struct rs_step_budget *rs_step_of(const struct rs_inquiry *inquiry, size_t
     return &inquiry->budget.steps[inquiry->summary->ranks[rank].step];
 }
 
+size_t rs_ranks_in_step_of(const struct rs_inquiry *inquiry, const struct rs_rank_summary *rank)
+{
+    const struct rs_step_budget *step = &inquiry->budget.steps[rank->step];
+    return step->end - step->first;
+}
+
 struct rs_finding *rs_add_finding(struct rs_inquiry *inquiry, struct rs_finding finding)
 {
     const struct rs_scope *job = &inquiry->summary->job;

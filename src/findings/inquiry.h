@@ -28,6 +28,7 @@ double rs_claim(struct rs_inquiry *inquiry, struct rs_budget *trial, double leas
 double rs_unclaimed_wall_s(const struct rs_inquiry *inquiry);
 
 const struct rs_step_budget *rs_step_of(const struct rs_inquiry *inquiry, size_t rank);
+size_t rs_ranks_in_step_of(const struct rs_inquiry *inquiry, const struct rs_rank_summary *rank);
 
 /* Takes over the texts. The share and the energy follow from `time_s`. The result is valid until
  * the next addition. */

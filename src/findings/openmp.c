@@ -110,7 +110,7 @@ static void add_serial(struct rs_inquiry *inquiry, const struct rs_rank_summary 
             rs_format("Use %s. In your own code, make the remaining loops parallel; reading and "
                       "writing files counts as serial too.",
                       rank->record->mpi_library
-                          ? "more ranks with fewer threads each, or the program's threaded version"
+                          ? "fewer threads per rank, and more ranks on the cores that this frees"
                           : "fewer threads: that takes little longer, and frees cores"),
             rs_command_to_halve_threads(summary, threads), time_s,
             .basis = "if all threads shared that work" });

@@ -169,11 +169,12 @@ static void add_bottleneck(struct rs_inquiry *inquiry, const struct view *view,
     size_t metric = rs_summary_metric(summary, loss->metric);
     const struct cause *cause = descend(summary, view, &metric);
     const char *name = summary->metrics[metric].name, *least = view->spinning ? "at least " : "";
-    char *evidence = rs_format(
-        "%s %s%s of their capacity %s (%s), where a well-tuned program loses about %s.",
-        view->scope != &summary->job || view->spinning ? "While computing, they lost" : "They lost",
-        least, rs_say_percent(least_share(summary, view, loss->metric)).text, root->what,
-        loss->metric, rs_say_percent(loss->usual).text);
+    char *evidence =
+        rs_format("%s %s%s of their capacity %s (%s), where a well-tuned program loses about %s.",
+                  view->scope != &summary->job || view->spinning ? "While computing, the cores lost"
+                                                                 : "The cores lost",
+                  least, rs_say_percent(least_share(summary, view, loss->metric)).text, root->what,
+                  loss->metric, rs_say_percent(loss->usual).text);
     if (cause != root)
         rs_extend(&evidence, " The largest part is lost %s (%s, %s%s).", cause->what, name, least,
                   rs_say_percent(least_share(summary, view, name)).text);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "findings/wording.h"
+#include "report/overview.h"
 #include "util/memory.h"
 
 static const struct hint {
@@ -27,15 +28,8 @@ static bool is_build_of(const char *name, const char *program)
 
 void rs_add_advice_on_program(const struct rs_summary *summary, struct rs_finding *finding)
 {
-    /* A script may run other programs before and after the one that takes the time. */
-    const char *name = NULL;
-    double longest_s = 0;
-    for (size_t i = 0; i < summary->rank_count; i++) {
-        if (summary->ranks[i].window_s > longest_s) {
-            longest_s = summary->ranks[i].window_s;
-            name = summary->ranks[i].record->program;
-        }
-    }
+    const struct rs_rank_summary *rank = rs_main_rank(summary, NULL);
+    const char *name = rank ? rank->record->program : NULL;
     for (const struct hint *hint = hints; hint < hints + RS_COUNT(hints); hint++)
         if (is_build_of(name, hint->program) && strcmp(hint->kind, finding->kind) == 0)
             rs_extend(&finding->advice, " %s", hint->advice);

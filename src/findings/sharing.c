@@ -5,6 +5,7 @@
 #include "findings/crowds.h"
 #include "findings/rules.h"
 #include "findings/wording.h"
+#include "report/overview.h"
 #include "util/memory.h"
 
 /* Busy threads per CPU. */
@@ -14,8 +15,9 @@ static const double least_overload = 1.2;
 static const double smt_saving = 1 - 1.25 / 2;
 static const double much_contention = 0.2, mostly_both_active = 0.5, much_memory_wait = 0.4;
 
-static char *advice_on_stacking(const struct rs_summary *summary, const struct rs_crowds *crowds)
+static char *advice_on_stacking(const struct rs_inquiry *inquiry, const struct rs_crowds *crowds)
 {
+    const struct rs_summary *summary = inquiry->summary;
     size_t ranks = 0, steps = 0, last = 0;
     for (size_t i = 0; i < summary->rank_count; i++) {
         if (!crowds->in_worst[i])
@@ -29,7 +31,8 @@ static char *advice_on_stacking(const struct rs_summary *summary, const struct r
         return rs_strdup("Launches that run side by side each bind their ranks from the first core "
                          "on. Give each its own cores (srun --exact, or mpirun --cpu-set), or run "
                          "them one after another.");
-    if (!summary->ranks[last].record->mpi_library && summary->rank_count == summary->step_count)
+    if (!summary->ranks[last].record->mpi_library &&
+        rs_ranks_in_step_of(inquiry, &summary->ranks[last]) == 1)
         return rs_format("Give each thread a core: look for a taskset, OMP_PLACES or "
                          "GOMP_CPU_AFFINITY that names too few, and in a batch job ask for "
                          "--cpus-per-task=%zu.",
@@ -86,7 +89,7 @@ void rs_find_stacking(struct rs_inquiry *inquiry)
                            "stacked",
                            rs_strdup("Threads take turns on a core while other cores idle"),
                            rs_say_worst_crowd(inquiry->summary, &crowds, RS_ON_CPUS),
-                           advice_on_stacking(inquiry->summary, &crowds),
+                           advice_on_stacking(inquiry, &crowds),
                            rs_command_to_view_top(inquiry->summary, "thread", "forced_switches"),
                            time_s, .basis = "if the threads were spread over the unused cores" });
     else if (overloaded)
@@ -98,11 +101,14 @@ void rs_find_stacking(struct rs_inquiry *inquiry)
 }
 
 /* Halves the threads if there are several to a rank, or else the ranks. */
-static char *command_for_one_per_core(const struct rs_summary *summary)
+static char *command_for_one_per_core(const struct rs_inquiry *inquiry)
 {
-    if (summary->rank_count > 0 && summary->ranks[0].team.threads > 1)
-        return rs_command_to_halve_threads(summary, (size_t)summary->ranks[0].team.threads);
-    return rs_command_to_halve_ranks(summary, summary->rank_count);
+    const struct rs_rank_summary *rank = rs_main_rank(inquiry->summary, NULL);
+    if (!rank)
+        return NULL;
+    if (rank->team.threads > 1)
+        return rs_command_to_halve_threads(inquiry->summary, (size_t)rank->team.threads);
+    return rs_command_to_halve_ranks(inquiry->summary, rs_ranks_in_step_of(inquiry, rank));
 }
 
 static void add_full_smt(struct rs_inquiry *inquiry, char *evidence)
@@ -115,7 +121,7 @@ static void add_full_smt(struct rs_inquiry *inquiry, char *evidence)
             rs_strdup("Try one thread per core, with half as many ranks or threads on the same "
                       "nodes (srun --hint=nomultithread). It is often as fast, and uses less "
                       "memory."),
-            command_for_one_per_core(inquiry->summary), .time_s = NAN,
+            command_for_one_per_core(inquiry), .time_s = NAN,
             .basis = "only a run with one thread per core can tell which is faster" });
 }
 
@@ -152,8 +158,8 @@ static void examine_counters(struct rs_inquiry *inquiry, bool shares_cores)
                                         "%s of the time.",
                                         rs_say_percent(contention).text));
     else if ((shares_cores || both >= mostly_both_active) && memory >= much_memory_wait)
-        add_full_smt(inquiry, rs_format("The two share the core's caches, and %s of its capacity "
-                                        "went to waiting for data.",
+        add_full_smt(inquiry, rs_format("Two threads ran on each core and shared its caches, and "
+                                        "%s of its capacity went to waiting for data.",
                                         rs_say_percent(memory).text));
     else if (shares_cores && isnan(contention) && isnan(memory))
         rs_add_unchecked(inquiry, rs_strdup("Several threads ran on each core (SMT). Only a run "

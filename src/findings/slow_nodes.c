@@ -136,7 +136,7 @@ static void add_slow_nodes(struct rs_inquiry *inquiry, const struct speeds *spee
                                  "the cluster's administrators.",
                                  nodes),
                        rs_command_to_view_top(summary, "node", "frequency_ghz --reverse"), time_s,
-                       .basis = "if it ran as fast as the typical node" });
+                       .basis = "if no node were slower than the typical one" });
     free(nodes);
 }
 

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "report/overview.h"
 #include "util/memory.h"
 
 enum { MOST_RANGES = 4, MOST_NODES = 3 };
@@ -49,14 +50,14 @@ char *rs_say_numbers(const char *noun, const int32_t *numbers, size_t count)
 
 char *rs_say_ranks(const struct rs_summary *summary, const bool *chosen, size_t first, size_t end)
 {
-    int32_t *numbers = NULL, step = 0;
+    const struct rs_rank_summary *longest =
+        end - first == summary->rank_count ? rs_main_rank(summary, chosen) : NULL;
+    const int32_t step = longest ? longest->step : summary->ranks[first].step;
+    int32_t *numbers = NULL;
     size_t count = 0;
-    for (size_t i = first; i < end; i++) {
-        if (chosen[i - first] && (count == 0 || summary->ranks[i].step == step)) {
-            step = summary->ranks[i].step;
+    for (size_t i = first; i < end; i++)
+        if (chosen[i - first] && summary->ranks[i].step == step)
             *RS_PUSH(numbers, count) = summary->ranks[i].rank;
-        }
-    }
     char *text = rs_say_numbers("rank", numbers, count);
     if (summary->step_count > 1)
         rs_extend(&text, " of step %d", step);

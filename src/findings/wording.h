@@ -11,8 +11,8 @@ struct rs_shown rs_say_percent(double share);
 
 /* "CPU 3", "CPUs 0-3, 8", "CPUs 0, 2, 4, 6 and 28 more". `numbers` rise. */
 char *rs_say_numbers(const char *noun, const int32_t *numbers, size_t count);
-/* The same for the ranks that are `chosen`, which has a flag for each from `first` to `end`. Of
- * several steps it names the first that has any. */
+/* The same for the ranks that are `chosen`, which has a flag for each from `first` to `end`: of
+ * one step, or of all. Then it names those of the longest step that has any. */
 char *rs_say_ranks(const struct rs_summary *summary, const bool *chosen, size_t first, size_t end);
 char *rs_say_rank(const struct rs_summary *summary, size_t rank);
 /* "node n1", "nodes n1, n2, n3 and 5 more". `chosen` has a flag per node. */

@@ -10,6 +10,7 @@
 #include "html/sweep.h"
 #include "html/time_split.h"
 #include "report/figures.h"
+#include "report/overview.h"
 #include "report/study_text.h"
 #include "util/memory.h"
 #include "util/shell.h"
@@ -210,7 +211,8 @@ static char *title_of(const struct rs_comparison *comparison)
     const char *program = NULL;
     for (size_t i = 0; i < comparison->count; i++) {
         const struct rs_summary *summary = comparison->sides[i].study->summary;
-        const char *own = summary->rank_count > 0 ? summary->ranks[0].record->program : NULL;
+        const char *own =
+            summary->rank_count > 0 ? rs_main_rank(summary, NULL)->record->program : NULL;
         if (!own || (program && strcmp(program, own) != 0))
             return rs_strdup("Comparison");
         program = own;

@@ -28,7 +28,7 @@ void rs_page_findings(struct rs_page *page, const struct rs_summary *summary)
 {
     struct rs_findings findings = rs_findings_of(summary);
     if (findings.count == 0) {
-        rs_page_paragraph(page, "Nothing stands out in what was measured.");
+        rs_page_paragraph(page, "Nothing stands out in what could be checked.");
     } else {
         json_t *views = rs_put_array(rs_page_block(page, "findings.html"), "findings");
         for (size_t i = 0; i < findings.count; i++)

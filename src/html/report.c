@@ -36,8 +36,8 @@ static void add_facts(struct rs_page *page, const struct rs_summary *summary)
     for (size_t i = 0; i < models.count; i++)
         rs_page_fact(page, "CPU", models.items[i]);
     rs_strings_free(&models);
-    if (summary->rank_count > 0 && summary->ranks[0].record->mpi_library) {
-        const char *library = summary->ranks[0].record->mpi_library;
+    if (summary->rank_count > 0 && rs_main_rank(summary, NULL)->record->mpi_library) {
+        const char *library = rs_main_rank(summary, NULL)->record->mpi_library;
         char *name = rs_format("%.*s", (int)strcspn(library, ",\n"), library);
         rs_page_fact(page, "MPI", name);
         free(name);
@@ -49,9 +49,9 @@ static struct rs_page start_page(const struct rs_summary *summary)
 {
     char *shape = rs_describe_job(summary);
     char *command = rs_shell_line(&summary->results->manifest.command);
-    struct rs_page page = rs_page_start(summary->rank_count > 0 ? summary->ranks[0].record->program
-                                                                : "Imported counts",
-                                        shape, command);
+    struct rs_page page = rs_page_start(
+        summary->rank_count > 0 ? rs_main_rank(summary, NULL)->record->program : "Imported counts",
+        shape, command);
     free(command);
     free(shape);
     add_facts(&page, summary);

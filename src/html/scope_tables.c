@@ -47,5 +47,5 @@ void rs_print_scope_tables(struct rs_study *study, FILE *text)
         print_table(&alone, (struct rs_table_choice){ .by = RS_BY_CORE }, "Cores", text);
     print_table(&alone, ranks, ranks.sort ? "Ranks, the least in MPI first" : "Ranks", text);
     print_table(&alone, (struct rs_table_choice){ .by = RS_BY_THREAD },
-                "Threads (-: not seen to stay on one)", text);
+                "Threads (-: not seen to stay on one socket or core)", text);
 }

@@ -54,17 +54,16 @@ void rs_print_findings(const struct rs_findings *findings, FILE *out)
 {
     rs_print_heading(out, RS_SECTION, "%s", findings->count > 0 ? heading : "What to fix");
     if (findings->count == 0)
-        rs_print_wrapped(out, 4, "  Nothing stands out in what was measured.");
+        rs_print_wrapped(out, 4, "  Nothing stands out in what could be checked.");
     for (size_t i = 0; i < findings->count; i++) {
         if (i > 0)
             rs_print_gap(out);
         print_finding(&findings->items[i], i + 1, out);
     }
-    if (findings->count > 0 && findings->unchecked.count > 0)
+    if (findings->unchecked.count > 0)
         rs_print_heading(out, RS_SECTION, "Not checked");
     for (size_t i = 0; i < findings->unchecked.count; i++)
-        rs_print_wrapped(out, 4, "  %s%s",
-                         findings->count > 0 ? "" : "Not checked: ", findings->unchecked.items[i]);
+        rs_print_wrapped(out, 4, "  %s", findings->unchecked.items[i]);
 }
 
 void rs_print_findings_briefly(const struct rs_findings *findings, FILE *out)

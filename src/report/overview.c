@@ -70,12 +70,30 @@ char *rs_describe_job(const struct rs_summary *summary)
                      rs_plural(summary->node_count), steps, runs);
 }
 
+const struct rs_rank_summary *rs_main_rank(const struct rs_summary *summary, const bool *chosen)
+{
+    const struct rs_rank_summary *found = NULL, *first_of_step = NULL;
+    double longest_s = 0;
+    for (size_t i = 0; i < summary->rank_count; i++) {
+        const struct rs_rank_summary *rank = &summary->ranks[i];
+        if (chosen && !chosen[i])
+            continue;
+        if (!first_of_step || first_of_step->step != rank->step)
+            first_of_step = rank;
+        if (!found || rank->window_s > longest_s) {
+            found = first_of_step;
+            longest_s = rank->window_s;
+        }
+    }
+    return found;
+}
+
 static void print_title(const struct rs_summary *summary, FILE *out)
 {
     char *shape = rs_describe_job(summary);
+    const struct rs_rank_summary *rank = rs_main_rank(summary, NULL);
     rs_print_heading(out, RS_TITLE, "rankstat: %s, %s",
-                     summary->rank_count ? summary->ranks[0].record->program : "imported counts",
-                     shape);
+                     rank ? rank->record->program : "imported counts", shape);
     free(shape);
 }
 

@@ -182,8 +182,8 @@ static void print_warnings(const struct rs_comparison *of, FILE *out)
 void rs_selection_print(const struct rs_selection *selection, FILE *out)
 {
     static const char *const titles[RS_ROW_KIND_COUNT] = {
-        [RS_BY_THREAD] = "Threads (-: not seen to stay on one)",
-        [RS_BY_CORE] = "Cores",
+        [RS_BY_THREAD] = "Threads (-: not seen to stay on one socket or core)",
+        [RS_BY_CORE] = "Cores, with the threads that stayed on them",
         [RS_BY_RANK] = "Ranks",
         [RS_BY_SOCKET] = "Sockets",
         [RS_BY_NODE] = "Nodes",
@@ -195,10 +195,12 @@ void rs_selection_print(const struct rs_selection *selection, FILE *out)
         [RS_BY_THREAD_REGION] = "Regions of each thread",
     };
     const enum rs_row_kind kind = selection->rows.kind;
-    char *title = selection->sorted_by ? rs_format("%s, by %s %s", titles[kind],
+    const bool is_imported = selection->rows.of->sides->study->summary->rank_count == 0;
+    const char *subject = kind == RS_BY_CORE && is_imported ? "Cores" : titles[kind];
+    char *title = selection->sorted_by ? rs_format("%s, by %s %s", subject,
                                                    selection->is_falling ? "falling" : "rising",
                                                    selection->sorted_by)
-                                       : rs_strdup(titles[kind]);
+                                       : rs_strdup(subject);
     if (!rs_selection_print_table(selection, title, out))
         rs_print_paragraph(out, "%s",
                            selection->rows.count ? "Nothing was measured for these rows."

@@ -83,8 +83,9 @@ static void print_places(const struct page *page, bool all)
 static void print_ranks_and_threads(const struct page *page, bool all)
 {
     print_table(page, RS_BY_RANK, "Ranks", NULL);
-    const size_t helpers = print_table(page, RS_BY_THREAD, "Threads (-: not seen to stay on one)",
-                                       all ? NULL : is_idle_helper);
+    const size_t helpers =
+        print_table(page, RS_BY_THREAD, "Threads (-: not seen to stay on one socket or core)",
+                    all ? NULL : is_idle_helper);
     if (helpers > 0)
         rs_print_wrapped(page->out, 4, "  without %zu idle thread%s of the MPI library", helpers,
                          rs_plural(helpers));

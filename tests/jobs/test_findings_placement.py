@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 
 from findings_support import job, kinds, node, ns, only, queueing, rank, team, the, thread, working
-from support import measure, mpirun, openmp_program, steps, two_cpus
+from support import measure, mpirun, openmp_program, rankstat, steps, two_cpus
 
 PLACEMENT = {"stacked", "oversubscribed", "smt", "unbound", "across_sockets"}
 
@@ -130,6 +130,24 @@ def test_ranks_that_roam_the_node_are_unbound():
     assert "2 of 2 busy threads, in ranks 0-1" in finding["evidence"]
     assert "1 of them changed sockets" in finding["evidence"]
     assert finding["time_s"] is None and "--bind-to core" in finding["advice"]
+
+
+def after_a_short_launch(*ranks):
+    """As in a script that first prepares the input."""
+    for number, each in enumerate(ranks):
+        each["stored"].update(rank=number, world_size=len(ranks), start_unix_ns=ns(3))
+    return [rank(thread(0, cpu=1), mpi=False, window=1, launch="first", program="prepare", rank=0,
+                 world_size=1), *ranks]
+
+
+def test_the_advice_and_the_title_are_about_the_launch_that_takes_the_time():
+    loose = [rank(*team(100, *[100] * 4, cpus="0-7", visits={0: 50, 5: 50})) for _ in range(2)]
+    found = job(node(*after_a_short_launch(*loose)), wall=102)
+    assert "--map-by slot:PE=4" in only(found, "unbound")["advice"]
+    assert rankstat("report", "out").stdout.startswith("rankstat: app,")
+    straddling = [rank(*team(100, *[100] * 4)) for _ in range(3)]
+    found = job(node(*after_a_short_launch(*straddling), sockets=2, cores=6), wall=102)
+    assert "ranks per socket" in only(found, "across_sockets")["advice"]
 
 
 def test_many_moves_have_a_price():

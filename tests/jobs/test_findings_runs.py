@@ -72,6 +72,15 @@ def test_a_sweep_of_ranks_keeps_the_users_words():
                for ranks in (4, 2))
 
 
+@pytest.mark.parametrize("command, swept", [
+    ("srun --ntasks=4 app", "srun --ntasks={NP} app"), ("srun -N4 -n4 app", "srun -N4 -n{NP} app"),
+    ("srun ./app -n 4", None)])
+def test_a_sweep_of_ranks_changes_the_launchers_count_and_never_the_programs(command, swept):
+    words = shlex.split(only(job(node(*[working(50)] * 4), command=command.split()),
+                             "mpi")["command"])
+    assert (" ".join(words[5:]) if words[1] == "run" else None) == swept
+
+
 def test_a_sweep_of_threads_changes_the_programs_own_option_too():
     found = job(node(rank(*team(50, *[50] * 4))), command=["echo", "mdrun", "-ntomp", "4"])
     output = paste(only(found, "openmp_serial")["command"])

@@ -79,7 +79,14 @@ def test_a_tiny_job_is_not_judged_however_long_it_takes_to_start():
 def test_starting_mpi_is_not_communication():
     slow_start = rank(mpi={"MPI_Init": call(90, 1), "MPI_Bcast": call(0.1)}, window=10,
                       wall_ns=ns(100))
-    assert kinds(job(node(slow_start, slow_start))) == []
+    found = job(node(slow_start, slow_start))
+    assert kinds(found) == [] and "Only 10.0 s of the 100 s were judged" in found["unchecked"][-1]
+
+
+@pytest.mark.parametrize("cpu, notes", [(20, ["For 80% of their time"]), (90, [])])
+def test_a_job_that_mostly_sleeps_gets_no_all_clear(cpu, notes):
+    found = job(node(*[rank(thread(cpu=cpu))] * 2))
+    assert [why[:21] for why in found["unchecked"] if "hardware" not in why] == notes
 
 
 @pytest.mark.parametrize("ranks", [

@@ -64,7 +64,7 @@ def test_each_kind_of_row_sums_its_counts_and_divides_last(by, keys, names, cpis
 
 def test_plain_csv_is_a_row_per_run():
     write_two_nodes()
-    assert table() == table("--by", "run")
+    assert table() == table("--by", "run") == table("-o", "-")
     assert list(table()[0])[:6] == ["variant", "run", "pass", "used", "exit_status", "wall_s"]
 
 
