@@ -118,7 +118,8 @@ static void find_nearest(const char *typed, const struct rs_strings *names,
     }
     for (size_t score = best; score <= least(limit, best + 1); score++)
         for (size_t i = 0; i < names->count && nearest->count < MAX_SUGGESTIONS; i++)
-            if (scores[i] == score && !is_among(nearest, names->items[i]))
+            if (scores[i] == score && strcmp(typed, names->items[i]) != 0 &&
+                !is_among(nearest, names->items[i]))
                 rs_strings_add(nearest, names->items[i]);
     free(scores);
 }
