@@ -19,9 +19,9 @@ struct visit {
 
 static bool parse(int argc, char **argv, struct visit *visit, struct rs_error *err)
 {
-    enum { OPTION_FORMAT = 256, OPTION_SELF_TEST };
+    enum { OPTION_SELF_TEST = 256 };
     static const struct option known[] = {
-        { "format", required_argument, NULL, OPTION_FORMAT },
+        { "format", required_argument, NULL, 'f' },
         { "groups", required_argument, NULL, 'g' },
         { "output", required_argument, NULL, 'o' },
         { "self-test", no_argument, NULL, OPTION_SELF_TEST },
@@ -29,8 +29,8 @@ static bool parse(int argc, char **argv, struct visit *visit, struct rs_error *e
     };
     static const char *const formats[] = { "text", "json", NULL };
     bool ok = true;
-    for (int found; ok && (found = rs_cli_option(argc, argv, "g:o:", known, err)) > 0;) {
-        if (found == OPTION_FORMAT) {
+    for (int found; ok && (found = rs_cli_option(argc, argv, "f:g:o:", known, err)) > 0;) {
+        if (found == 'f') {
             ok = rs_cli_choose("--format", optarg, formats, &visit->as_json, err);
         } else if (found == 'g') {
             rs_strings_split(&visit->groups, optarg, ", ");
@@ -145,7 +145,7 @@ const struct rs_command rs_command_doctor = {
         "  -g, --groups GROUP,...  self-test only these built-in groups\n"
         "  -o, --output FILE       write there; the self-test's JSON otherwise goes to\n"
         "                          " SELF_TEST_FILE "\n"
-        "      --format FORMAT     text or json\n"
+        "  -f, --format FORMAT     text or json\n"
         "\n"
         "Examples:\n"
         "  srun -N1 rankstat doctor\n"

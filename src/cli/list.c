@@ -27,19 +27,19 @@ struct listing {
 
 static bool parse(int argc, char **argv, struct listing *listing, struct rs_error *err)
 {
-    enum { OPTION_CPU = 256, OPTION_SMT, OPTION_VENDOR_DIR, OPTION_FORMAT, OPTION_ALL };
+    enum { OPTION_CPU = 256, OPTION_SMT, OPTION_VENDOR_DIR, OPTION_ALL };
     static const struct option known[] = {
         { "cpu", required_argument, NULL, OPTION_CPU },
         { "smt", required_argument, NULL, OPTION_SMT },
         { "vendor-dir", required_argument, NULL, OPTION_VENDOR_DIR },
-        { "format", required_argument, NULL, OPTION_FORMAT },
+        { "format", required_argument, NULL, 'f' },
         { "all", no_argument, NULL, OPTION_ALL },
         { 0 },
     };
     static const char *const states[] = { "off", "on", NULL };
     static const char *const formats[] = { "text", "json", NULL };
     bool ok = true;
-    for (int found, smt = 0; ok && (found = rs_cli_option(argc, argv, "", known, err)) > 0;) {
+    for (int found, smt = 0; ok && (found = rs_cli_option(argc, argv, "f:", known, err)) > 0;) {
         if (found == OPTION_CPU) {
             listing->target.cpu = optarg;
         } else if (found == OPTION_SMT) {
@@ -47,7 +47,7 @@ static bool parse(int argc, char **argv, struct listing *listing, struct rs_erro
             listing->target.smt = smt ? RS_SMT_ON : RS_SMT_OFF;
         } else if (found == OPTION_VENDOR_DIR) {
             listing->target.vendor_dir = optarg;
-        } else if (found == OPTION_FORMAT) {
+        } else if (found == 'f') {
             ok = rs_cli_choose("--format", optarg, formats, &listing->as_json, err);
         } else {
             ok = listing->all = found == OPTION_ALL;
@@ -238,7 +238,7 @@ const struct rs_command rs_command_list = {
             "      --cpu NAME        list what this CPU has, and try nothing\n"
             "      --smt on|off      whether that CPU runs two threads a core\n"
             "      --vendor-dir DIR  a checkout of Intel's perfmon files\n"
-            "      --format FORMAT   text or json\n"
+            "  -f, --format FORMAT   text or json\n"
             "\n"
             "Examples:\n"
             "  rankstat list groups\n"

@@ -16,20 +16,20 @@ struct plan_options {
 
 static bool parse(int argc, char **argv, struct plan_options *options, struct rs_error *err)
 {
-    enum { OPTION_CPU = 256, OPTION_SMT, OPTION_WATCHDOG, OPTION_FORMAT };
+    enum { OPTION_CPU = 256, OPTION_SMT, OPTION_WATCHDOG };
     static const struct option known[] = {
         RS_REQUEST_OPTIONS,
         { "cpu", required_argument, NULL, OPTION_CPU },
         { "smt", required_argument, NULL, OPTION_SMT },
         { "watchdog", required_argument, NULL, OPTION_WATCHDOG },
-        { "format", required_argument, NULL, OPTION_FORMAT },
+        { "format", required_argument, NULL, 'f' },
         { 0 },
     };
     static const char *const states[] = { "off", "on", NULL };
     static const char *const formats[] = { "text", "json", "likwid", "perf", NULL };
     bool ok = true;
     for (int found;
-         ok && (found = rs_cli_option(argc, argv, RS_REQUEST_LETTERS, known, err)) > 0;) {
+         ok && (found = rs_cli_option(argc, argv, "f:" RS_REQUEST_LETTERS, known, err)) > 0;) {
         int smt = 0;
         if (found == OPTION_CPU) {
             options->target.cpu = optarg;
@@ -38,7 +38,7 @@ static bool parse(int argc, char **argv, struct plan_options *options, struct rs
             options->target.smt = smt ? RS_SMT_ON : RS_SMT_OFF;
         } else if (found == OPTION_WATCHDOG) {
             ok = rs_cli_choose("--watchdog", optarg, states, &options->watchdog, err);
-        } else if (found == OPTION_FORMAT) {
+        } else if (found == 'f') {
             ok = rs_cli_choose("--format", optarg, formats, &options->format, err);
         } else {
             ok = rs_request_option(&options->asked, found, optarg, err);
@@ -149,7 +149,7 @@ const struct rs_command rs_command_plan = {
         "      --cpu NAME          plan for this CPU, not this machine; see 'rankstat list cpus'\n"
         "      --smt on|off        whether that CPU runs two threads a core\n"
         "      --watchdog on|off   whether its NMI watchdog holds a counter (default: off)\n"
-        "      --format FORMAT     text, json, or a line per run for likwid or perf\n"
+        "  -f, --format FORMAT     text, json, or a line per run for likwid or perf\n"
         "\n"
         "Events that all name their counters, as in L1D_REPLACEMENT:PMC[0-3], are planned\n"
         "as written.\n"

@@ -16,7 +16,7 @@ static const char help[] =
     "Draws this node's sockets, cores and SMT threads, numbered as in reports.\n"
     "HWLOC_XMLFILE or HWLOC_SYNTHETIC describes another node.\n"
     "\n"
-    "      --format FORMAT  text or json\n"
+    "  -f, --format FORMAT  text or json\n"
     "\n"
     "Example:\n"
     "  srun -N 1 rankstat topology\n";

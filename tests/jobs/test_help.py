@@ -1,4 +1,5 @@
 """--help, the man pages and bash completion."""
+import json
 import re
 import shlex
 from pathlib import Path
@@ -94,3 +95,8 @@ def test_completion(line, offered):
     Path("results").mkdir()
     Path("raw.csv").touch()
     assert completions(line) == offered
+
+
+@pytest.mark.parametrize("line", ["plan -e task-clock", "list cpus", "topology", "doctor"])
+def test_f_is_short_for_format_everywhere(line):
+    assert json.loads(rankstat(*line.split(), "-f", "json").stdout)
