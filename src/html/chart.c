@@ -168,14 +168,17 @@ static bool make_frame(const struct rs_chart *chart, struct frame *frame)
     return has_value;
 }
 
-void rs_page_chart(struct rs_page *page, const struct rs_chart *chart)
+bool rs_page_chart(struct rs_page *page, const struct rs_chart *chart)
 {
     struct frame frame;
     if (!make_frame(chart, &frame))
-        return;
+        return false;
     json_t *view = rs_page_block(page, "chart.html"), *all = rs_put_array(view, "series");
     rs_put_text(view, "title", chart->title);
     rs_put_text(view, "note", chart->note);
+    if (chart->left_out > 0)
+        rs_view_format(view, "cut_to", "%zu of %zu", chart->series_count,
+                       chart->series_count + chart->left_out);
     rs_put_flag(view, "is_small", chart->is_small);
     rs_put_text(view, "x_label", chart->x.label);
     rs_put_text(view, "y_label", chart->y.label);
@@ -190,4 +193,5 @@ void rs_page_chart(struct rs_page *page, const struct rs_chart *chart)
             put_line(drawn, &frame, series);
         (is_marked(series) ? put_marks : put_band)(drawn, &frame, series);
     }
+    return true;
 }

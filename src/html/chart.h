@@ -31,10 +31,11 @@ struct rs_chart {
     struct rs_axis x, y;
     const struct rs_chart_series *series;
     size_t series_count;
+    size_t left_out;  /* further series, for which there is no colour */
     bool is_close_up; /* the y axis need not include 0 */
     bool is_small;    /* two such stand side by side */
 };
 
-/* Nothing if no point has a value. */
-void rs_page_chart(struct rs_page *page, const struct rs_chart *chart);
+/* Nothing, and false, if no point has a value. */
+bool rs_page_chart(struct rs_page *page, const struct rs_chart *chart);
 #endif

@@ -135,13 +135,14 @@ static void add_ratios(struct rs_page *page, const struct rs_comparison *compari
                                    .origin = 1,
                                    .highest = highest_ratio,
                                    .is_folded = index > MOST_UNFOLDED };
-    for (size_t i = 0; i < base->study->series_count && ratios.count < MOST_RATIOS; i++) {
+    size_t shown = 0;
+    for (size_t i = 0; i < base->study->series_count; i++) {
         const struct rs_samples *series = &base->study->series[i];
         const struct rs_contrast contrast = rs_contrast_of(side, base, series->name);
         const struct rs_ratio *ratio = &contrast.ratio;
         const struct rs_figure_look *look =
             i < RS_COST_COUNT ? NULL : rs_figure_look_of(series->name);
-        if (!rs_ratio_is_shown(comparison, &contrast, i))
+        if (!rs_ratio_is_shown(comparison, &contrast, i) || ++shown > MOST_RATIOS)
             continue;
         *RS_PUSH(ratios.rows, ratios.count) = (struct rs_interval){
             .label = look ? look->label : series->label,
@@ -152,6 +153,8 @@ static void add_ratios(struct rs_page *page, const struct rs_comparison *compari
             .stands_out = ratio->verdict > RS_NO_DIFFERENCE,
         };
     }
+    if (shown > MOST_RATIOS)
+        ratios.note = "There are more ratios than these. --metrics chooses among them.";
     if (ratios.count == 0)
         rs_page_paragraph(page, "%s: nothing that is shown here was measured in both.", title);
     rs_page_intervals(page, &ratios);

@@ -242,7 +242,8 @@ static const struct rs_node_summary *busiest_of(const struct rs_node_summary *no
 {
     const struct rs_node_summary *busiest = nodes;
     for (const struct rs_node_summary *node = nodes; node < nodes + count; node++)
-        if (node->scope.figures[RS_MPI_SHARE].value < busiest->scope.figures[RS_MPI_SHARE].value)
+        if (isnan(busiest->scope.figures[RS_MPI_SHARE].value) ||
+            node->scope.figures[RS_MPI_SHARE].value < busiest->scope.figures[RS_MPI_SHARE].value)
             busiest = node;
     return busiest;
 }

@@ -61,14 +61,22 @@ static struct rs_chart_point point_of(const struct rs_spread *spread, size_t fir
                                     spread->least, spread->most };
 }
 
+/* On the x axis. Ranks that left no record leave a gap. */
+static size_t place_of(const struct rs_summary *summary, size_t index)
+{
+    const int32_t rank = summary->ranks[index].rank;
+    return summary->step_count > 1 ? index : rank > 0 ? (size_t)rank : 0;
+}
+
 static void add_chart(struct rs_page *page, const struct rs_summary *summary)
 {
-    const size_t group = (summary->rank_count + MOST_POINTS - 1) / MOST_POINTS;
+    const size_t places = place_of(summary, summary->rank_count - 1) + 1;
+    const size_t group = (places + MOST_POINTS - 1) / MOST_POINTS;
     struct rs_chart_point work[MOST_POINTS + 1], mpi[MOST_POINTS + 1];
     size_t count = 0;
-    for (size_t first = 0; first < summary->rank_count; first += group, count++) {
+    for (size_t first = 0, i = 0; first < places; first += group, count++) {
         struct rs_spread work_s = { 0 }, mpi_s = { 0 };
-        for (size_t i = first; i < first + group && i < summary->rank_count; i++) {
+        for (; i < summary->rank_count && place_of(summary, i) < first + group; i++) {
             const struct rs_rank_summary *rank = &summary->ranks[i];
             rs_spread_add(&work_s, rank, rs_rank_work_s(rank));
             rs_spread_add(&mpi_s, rank, rank->scope.figures[RS_MPI_TIME_S].value);
@@ -76,7 +84,7 @@ static void add_chart(struct rs_page *page, const struct rs_summary *summary)
         work[count] = point_of(&work_s, first);
         mpi[count] = point_of(&mpi_s, first);
     }
-    work[count] = mpi[count] = point_of(&(struct rs_spread){ 0 }, summary->rank_count);
+    work[count] = mpi[count] = point_of(&(struct rs_spread){ 0 }, places);
     const struct rs_chart_series series[] = { { "Outside MPI", RS_DRAW_STEPS, work, count + 1 },
                                               { "In MPI", RS_DRAW_STEPS, mpi, count + 1 } };
     char *grouping = rs_format("Each step is the mean of %zu ranks, and the band reaches from the "

@@ -99,10 +99,12 @@ static void add_chart(struct rs_page *page, const struct sweep *sweep, const cha
                       const char *title, const char *unit)
 {
     const size_t sides = sweep->comparison->count;
-    struct rs_chart_point *points = rs_alloc(sides * sweep->curves.count, sizeof *points);
+    const size_t curves =
+        sweep->curves.count < RS_CHART_COLOURS ? sweep->curves.count : RS_CHART_COLOURS;
+    struct rs_chart_point *points = rs_alloc(sides * curves, sizeof *points);
     struct rs_chart_series series[RS_CHART_COLOURS];
     bool is_function = true;
-    for (size_t i = 0; i < sweep->curves.count; i++)
+    for (size_t i = 0; i < curves; i++)
         is_function = fill_curve(sweep, i, name, &points[i * sides], &series[i]) && is_function;
     if (is_function)
         rs_page_chart(page,
@@ -114,7 +116,8 @@ static void add_chart(struct rs_page *page, const struct sweep *sweep, const cha
                           .x = sweep->axis,
                           .y = { unit, .is_share = strcmp(unit, "share") == 0 },
                           .series = series,
-                          .series_count = sweep->curves.count,
+                          .series_count = curves,
+                          .left_out = sweep->curves.count - curves,
                           .is_small = true });
     free(points);
 }
@@ -130,17 +133,14 @@ void rs_page_sweep(struct rs_page *page, const struct rs_comparison *comparison)
     sweep.curve_of = rs_alloc(comparison->count, sizeof *sweep.curve_of);
     for (size_t i = 0; i < comparison->count; i++)
         sweep.curve_of[i] = curve_of(&sweep, &comparison->sides[i]);
-    if (sweep.curves.count <= RS_CHART_COLOURS) {
-        add_chart(page, &sweep, rs_cost_infos[RS_COST_TIME].name, "Wall time", "seconds");
-        add_chart(page, &sweep, rs_cost_infos[RS_COST_ENERGY].name, "Energy", "joules");
-        add_chart(page, &sweep, rs_cost_infos[RS_COST_POWER].name, "Mean power", "watts");
-        add_chart(page, &sweep, rs_cost_infos[RS_COST_EDP].name, "Energy times time (EDP)",
-                  "joule seconds");
-        add_chart(page, &sweep, rs_figure_names[RS_CPU_TIME_S], "CPU time of all threads",
-                  "seconds");
-        add_chart(page, &sweep, rs_figure_names[RS_PARALLEL_EFFICIENCY], "Parallel efficiency",
-                  "share");
-    }
+    add_chart(page, &sweep, rs_cost_infos[RS_COST_TIME].name, "Wall time", "seconds");
+    add_chart(page, &sweep, rs_cost_infos[RS_COST_ENERGY].name, "Energy", "joules");
+    add_chart(page, &sweep, rs_cost_infos[RS_COST_POWER].name, "Mean power", "watts");
+    add_chart(page, &sweep, rs_cost_infos[RS_COST_EDP].name, "Energy times time (EDP)",
+              "joule seconds");
+    add_chart(page, &sweep, rs_figure_names[RS_CPU_TIME_S], "CPU time of all threads", "seconds");
+    add_chart(page, &sweep, rs_figure_names[RS_PARALLEL_EFFICIENCY], "Parallel efficiency",
+              "share");
     free(sweep.curve_of);
     rs_strings_free(&sweep.curves);
 }

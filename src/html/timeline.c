@@ -77,7 +77,8 @@ static void fill_points(const struct timelines *all, const struct subject *subje
     free(cursors);
 }
 
-static void add_chart(struct rs_page *page, const struct timelines *all,
+/* False if there was nothing to draw. */
+static bool add_chart(struct rs_page *page, const struct timelines *all,
                       const struct subject *subject)
 {
     const size_t length = all->point_count + 1;
@@ -92,14 +93,24 @@ static void add_chart(struct rs_page *page, const struct timelines *all,
             (struct rs_chart_series){ names.items[i], RS_DRAW_STEPS, &points[i * length], length };
         fill_points(all, subject, name, &points[i * length]);
     }
-    rs_page_chart(page, &(struct rs_chart){ .title = subject->title,
-                                            .x = { .label = "seconds" },
-                                            .y = subject->y,
-                                            .series = series,
-                                            .series_count = names.count,
-                                            .is_small = true });
+    const bool is_drawn =
+        rs_page_chart(page, &(struct rs_chart){ .title = subject->title,
+                                                .x = { .label = "seconds" },
+                                                .y = subject->y,
+                                                .series = series,
+                                                .series_count = names.count,
+                                                .left_out = subject->names.count - names.count,
+                                                .is_small = true });
     rs_strings_free(&names);
     free(points);
+    return is_drawn;
+}
+
+static void say_left_out(struct rs_page *page, size_t count, const char *what)
+{
+    if (count > 0)
+        rs_page_paragraph(page, "--format json has the timeline of %zu more %s%s.", count, what,
+                          rs_plural(count));
 }
 
 static struct rs_strings names_of(const struct timelines *all, const char *quantity)
@@ -129,7 +140,8 @@ static void add_metrics(struct rs_page *page, const struct timelines *all,
     struct subject level_one = {
         "metrics", "TopDown", { "share", .is_share = true }, .legend = ""
     };
-    for (size_t i = 0, drawn = 0; i < names.count && drawn < MOST_CHARTS; i++) {
+    size_t drawn = 0, left_out = 0;
+    for (size_t i = 0; i < names.count; i++) {
         const size_t metric = rs_summary_metric(summary, names.items[i]);
         const struct rs_metric_info *info = metric == RS_NONE ? NULL : &summary->metrics[metric];
         struct subject subject = { "metrics", names.items[i], .names = { &names.items[i], 1 } };
@@ -144,10 +156,13 @@ static void add_metrics(struct rs_page *page, const struct timelines *all,
             subject.title = "Time in MPI";
             subject.y = (struct rs_axis){ "share of the ranks' time", .is_share = true };
         }
-        add_chart(page, all, &subject);
-        drawn++;
+        if (drawn < MOST_CHARTS)
+            drawn += add_chart(page, all, &subject);
+        else
+            left_out++;
     }
     add_chart(page, all, &level_one);
+    say_left_out(page, left_out, "metric");
     rs_strings_free(&level_one.names);
     rs_strings_free(&names);
 }
@@ -158,17 +173,21 @@ static void add_counts(struct rs_page *page, const struct timelines *all,
 {
     struct rs_strings names = names_of(all, RS_SERIES_COUNTS);
     const bool has_metrics = json_object_size(json_object_get(all->longest, "metrics")) > 0;
-    for (size_t i = 0, drawn = 0; i < names.count && drawn < MOST_CHARTS; i++) {
+    size_t drawn = 0, left_out = 0;
+    for (size_t i = 0; i < names.count; i++) {
         if (has_metrics && rs_strings_find(&request->events, names.items[i]) == RS_NONE)
             continue;
-        add_chart(page, all,
-                  &(struct subject){ RS_SERIES_COUNTS,
-                                     names.items[i],
-                                     { .label = "per second" },
-                                     { &names.items[i], 1 },
-                                     .is_rate = true });
-        drawn++;
+        const struct subject subject = { RS_SERIES_COUNTS,
+                                         names.items[i],
+                                         { .label = "per second" },
+                                         { &names.items[i], 1 },
+                                         .is_rate = true };
+        if (drawn < MOST_CHARTS)
+            drawn += add_chart(page, all, &subject);
+        else
+            left_out++;
     }
+    say_left_out(page, left_out, "count");
     rs_strings_free(&names);
 }
 

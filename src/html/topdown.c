@@ -110,6 +110,9 @@ void rs_page_topdown(struct rs_page *page, const struct rs_summary *summary)
         add_tree(page, summary, &summary->job, "The whole job"))
         return;
     /* Nodes with different CPUs have no tree in common. */
-    for (size_t i = 0, drawn = 0; i < summary->node_count && drawn < MOST_TREES; i++)
+    size_t i = 0;
+    for (size_t drawn = 0; i < summary->node_count && drawn < MOST_TREES; i++)
         drawn += add_tree(page, summary, &summary->nodes[i].scope, summary->nodes[i].record->host);
+    if (i < summary->node_count)
+        rs_page_paragraph(page, "For the other nodes: rankstat report DIRECTORY --by node");
 }

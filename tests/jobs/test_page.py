@@ -11,6 +11,7 @@ from importing import SKYLAKE, row, start
 from marking import measure_marks, regions
 from page_jobs import sender, timeline, write, write_everything, write_sweep
 from page_support import page
+from records import write_json
 from support import mpirun, rankstat, report, steps
 
 HOSTILE = "</title><script>alert(1)</script><img src=x>\"'&lt;{{title}}|\u00e9"
@@ -286,3 +287,42 @@ def test_ten_thousand_ranks_stay_under_five_megabytes_and_keep_the_outlier(per_n
     assert {"1.0%", "1,000,000,007,777"} <= set(cell["data-values"].split("|"))
     assert sum(int(re.search(r"in ([\d,]+) mes", each["title"])[1].replace(",", ""))
                for each in found.all(".square i")) == 10000 * (1 + 2 + 3 + 4)
+
+
+def test_ranks_keep_their_place_in_the_chart_when_a_node_left_no_record():
+    write(*[node(*[working(90 if 20 * n + i == 70 else 50) for i in range(20)], cores=20)
+            for n in range(4)])
+    Path("out/run-1/node-n1.1.json").unlink()
+    chart = page().titled("All ranks")
+    line = chart.all(".area .line")[0]
+    drawn = [(x * 80 / 100, y) for (x, _), y in zip(vertices(line), heights(chart, line))]
+    assert [x for x, y in drawn if y > 80] == approx([70, 71], abs=0.01)
+    assert not [x for x, _ in drawn if 20.01 < x < 39.99]
+
+
+def test_a_node_without_mpi_is_not_the_one_that_the_others_waited_for():
+    write(node(rank(mpi=False)), *[node(working(90 if i == 3 else 50)) for i in range(1, 6)])
+    assert [text.split()[0] for text in page().texts(".node summary")
+            if "least in MPI" in text] == ["n3"]
+
+
+def test_the_timeline_says_what_it_leaves_out():
+    events = [f"event{i}" for i in range(11)]
+    series = {f"counts__{name}": [1, 2] for name in events}
+    series.update({f"package_temperature_c__{socket}": [50, 60] for socket in range(8)})
+    write(node(working(100, thread(counts=dict.fromkeys(events, 3))), timeline=timeline(**series)),
+          events=events)
+    found = page().one("#timeline")
+    assert found.texts("figcaption") == [*events[:8], "Package temperature"]
+    assert "3 more counts" in found.text
+    assert "first 6 of 8" in found.titled("Package temperature").one(".note").text
+
+
+def test_a_sweep_with_more_curves_than_colours_draws_the_first_and_says_so():
+    write_sweep({i: [(10 + i, 100)] for i in range(14)})
+    for i in range(14):
+        write_json(Path(f"sweep/v{i}/study.json"),
+                   {"variables": ["NP", "MODE"], "values": [str(1 + i % 2), "abcdefg"[i // 2]]})
+    chart = page("report", "sweep").one("#summary").titled("Wall time")
+    assert chart.texts(".legend li")[1:] == [f"MODE={mode}" for mode in "abcdef"]
+    assert "first 6 of 7" in chart.text
