@@ -71,7 +71,8 @@ CLEANFILES += modulefile
 
 modulefile: examples/modulefile.in Makefile
 	$(AM_V_GEN)sed -e 's|[@]bindir@|$(bindir)|' -e 's|[@]libdir@|$(libdir)|' \
-	    -e 's|[@]PACKAGE_VERSION@|$(PACKAGE_VERSION)|' $(srcdir)/examples/modulefile.in >$@
+	    -e 's|[@]mandir@|$(mandir)|' -e 's|[@]PACKAGE_VERSION@|$(PACKAGE_VERSION)|' \
+	    $(srcdir)/examples/modulefile.in >$@
 
 # A new CPU is a new folder under configs/, with no list to edit.
 install-data-local:
@@ -82,6 +83,10 @@ install-data-local:
 
 uninstall-local:
 	rm -rf "$(DESTDIR)$(pkgdatadir)/configs"
+
+uninstall-hook: uninstall-slurm-hooks
+	-rmdir "$(DESTDIR)$(examplesdir)" "$(DESTDIR)$(pkgdatadir)" "$(DESTDIR)$(manualdir)" \
+	    "$(DESTDIR)$(docdir)" "$(DESTDIR)$(pkglibdir)"
 
 dist-hook:
 	find $(distdir) \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \) \

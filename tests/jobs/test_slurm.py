@@ -164,3 +164,6 @@ def test_the_module_file_names_the_installation():
     lines = (DATA / "examples/modulefile").read_text().splitlines()
     (bindir,) = [line.split()[-1] for line in lines if line.startswith("prepend-path PATH")]
     assert lines[0] == "#%Module1.0" and str(RANKSTAT).endswith(f"{bindir}/rankstat")
+    (mandir,) = [line.split()[-1] for line in lines if line.startswith("prepend-path MANPATH")]
+    stage = str(RANKSTAT).removesuffix(f"{bindir}/rankstat")
+    assert Path(f"{stage}{mandir}/man1/rankstat.1").exists()
