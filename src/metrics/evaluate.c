@@ -1,3 +1,4 @@
+/* A bound metric's value from one scope's counts, with the note that labels it. */
 #include <math.h>
 #include <stdio.h>
 

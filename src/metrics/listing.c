@@ -1,3 +1,4 @@
+/* The groups and metrics that a CPU offers, for `rankstat list`. */
 #include <stdlib.h>
 
 #include "metrics/set.h"

@@ -1,3 +1,4 @@
+/* The reader of rankstat's own format for metrics and groups: docs/groups.md. */
 #include <ctype.h>
 #include <libgen.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* From an event's name, in each tool's spelling, to its encoding. */
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <papi.h>

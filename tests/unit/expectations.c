@@ -1,3 +1,4 @@
+/* The self-test's files of expected counts, and its verdicts. */
 #include "doctor/expectations.h"
 
 #include "harness.h"

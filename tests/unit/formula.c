@@ -1,3 +1,4 @@
+/* Parsing and evaluating formulas. */
 #include "metrics/formula.h"
 
 #include <math.h>

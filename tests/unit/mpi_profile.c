@@ -1,3 +1,4 @@
+/* A rank's MPI calls, from the probe's tally to the record and the report. */
 #include <stdlib.h>
 
 #include "agent/mpi_harvest.h"

@@ -1,3 +1,4 @@
+/* Counter patterns, and packing events into runs. */
 #include <stdlib.h>
 
 #include "harness.h"

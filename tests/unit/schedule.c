@@ -1,3 +1,4 @@
+/* What each run opens, where the kernel grants less than the tables promise. */
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>

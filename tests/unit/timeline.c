@@ -1,3 +1,4 @@
+/* Merging and storing a timeline's points. */
 #include "record/timeline.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* Reading lines and numbers. */
 #include <stdlib.h>
 
 #include "harness.h"
