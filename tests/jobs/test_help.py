@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from findings_support import energy, job, node, team, working
 from support import DATA, RANKSTAT, execute, rankstat, tool
 
 COMMANDS = ["run", "report", "compare", "plan", "list", "import", "bench", "topology", "doctor"]
@@ -60,6 +61,11 @@ def test_every_option_that_is_completed_exists(command):
     for option in offered:
         refusal = rankstat(command, option, "--absent", "--absent", status=None).stderr
         assert f"{option} is not an option" not in refusal
+
+
+def test_every_figure_and_metric_of_a_report_is_completed():
+    found = job(node(working(80, *team(50, 50, 40)), working(100), energy=energy(500)))
+    assert completions("report out --sort ") >= {*found["job"]["metrics"], "mpi_share", "energy_j"}
 
 
 def test_help_may_end_a_line_but_a_jobs_own_is_the_jobs():
