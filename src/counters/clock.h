@@ -37,4 +37,16 @@ static inline uint64_t rs_ticks(void)
     return rs_now_ns();
 #endif
 }
+
+/* The ticks of very roughly 100 us. Arm's timers run at anything from 24 MHz to 1 GHz. */
+static inline uint64_t rs_ticks_of_a_moment(void)
+{
+#if defined(__aarch64__)
+    uint64_t hz;
+    __asm__("mrs %0, cntfrq_el0" : "=r"(hz));
+    return hz >> 13;
+#else
+    return UINT64_C(1) << 18;
+#endif
+}
 #endif

@@ -6,6 +6,7 @@
 struct rs_own_counter {
     int fd;
     const volatile struct perf_event_mmap_page *page; /* NULL: always by system call */
+    uint64_t id;                                      /* the kernel's, for the event */
 };
 
 /* Asks for what the event needs, before it is opened, to be readable in user space. */
@@ -14,18 +15,10 @@ void rs_allow_user_read(struct rs_perf_event *event);
 struct rs_own_counter rs_own_counter_open(int fd, const struct rs_perf_event *event);
 /* The raw count, not scaled for multiplexing. */
 bool rs_own_counter_read(const struct rs_own_counter *counter, uint64_t *value);
-
-#define RS_TIME_UNKNOWN UINT64_MAX
-
-/* When a counter was read: by rs_ticks, and by the time for which it has been enabled. The latter
- * is unknown to user space where the kernel does not keep time by rs_ticks' clock. */
-struct rs_own_stamp {
-    uint64_t ticks, enabled_ns;
-};
-
-/* `stamp` may be NULL. */
-bool rs_own_counter_read_stamped(const struct rs_own_counter *counter, uint64_t *value,
-                                 struct rs_own_stamp *stamp);
+/* Always by system call. */
+bool rs_own_counter_ask_kernel(const struct rs_own_counter *counter, struct rs_reading *reading);
+/* False if the descriptor was closed, though another file may have its number now. */
+bool rs_own_counter_is_intact(const struct rs_own_counter *counter);
 
 /* Where the count is just now, for code that reads the register itself. */
 struct rs_counter_register {
@@ -36,5 +29,6 @@ struct rs_counter_register {
 
 /* False if only a system call can read it. */
 bool rs_own_counter_locate(const struct rs_own_counter *counter, struct rs_counter_register *out);
+/* Leaves the descriptor alone unless it is intact. */
 void rs_own_counter_close(const struct rs_own_counter *counter);
 #endif

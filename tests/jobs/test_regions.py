@@ -196,6 +196,13 @@ def test_if_the_program_closes_the_counters_time_is_kept_and_counts_are_missing(
     assert region["time_s"] >= 0.009 and "errno" not in done.stdout
 
 
+@pytest.mark.parametrize("steps", ["+a REOPEN -a", "+a -a REOPEN fork",
+                                   "threads=2 t1:+a t1:-a meet t0:close=3 t0:open=600 meet join"])
+def test_files_that_get_the_numbers_of_closed_counters_are_neither_read_nor_closed(steps):
+    steps = steps.replace("REOPEN", "close=3 open=600").split()
+    assert rankstat("run", "-e", FAULTS, "-o", "out", "--", marks(), *steps, "unread").stdout == ""
+
+
 def test_names_stay_text_in_every_format():
     names = ['=1+1,"x"', "<script>alert(1)</script>", "a|b *c* `d`", "%s%n", "λ 区",
              "\x1b[2Jtwo\nlines"]

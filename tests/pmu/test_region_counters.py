@@ -2,7 +2,7 @@
 import pytest
 
 from marking import regions
-from support import BUILD
+from support import BUILD, SOURCE
 
 TURNS = 1_000_000
 NESTED = (f"threads=2 times=10 +outer spin={TURNS} +inner spin={2 * TURNS} t1:spin={TURNS} -inner "
@@ -14,8 +14,9 @@ OVERSIZE = "instructions:uk,cycles:uk,r3,r4,r5,r10,r12,r13,r16,r17"
 @pytest.fixture(scope="module")
 def reports(vm):
     prefix = BUILD / "vm/install"
-    vm.compile("jobs/programs/marks.c", "marks", f"-I{prefix}/include", f"-L{prefix}/lib",
-               f"-Wl,-rpath,{prefix}/lib", "-lrankstat")
+    for source, name in [("jobs/programs/marks.c", "marks"), ("pmu/region_pairs.c", "pairs")]:
+        vm.compile(source, name, f"-I{prefix}/include", f"-I{SOURCE}/src", f"-L{prefix}/lib",
+                   f"-Wl,-rpath,{prefix}/lib", "-lrankstat")
     return vm.measure({
         "by_system_call": f"-e {OVERSIZE} -- marks {NESTED}",
         "multiplexed": f"--multiplex -e {OVERSIZE} -- marks +a spin={100 * TURNS} -a "
@@ -23,6 +24,7 @@ def reports(vm):
         # With the descriptors closed, only reads in user space can succeed.
         "in_user_space": ("sysctl -w kernel.perf_user_access=1;",
                           f"-- marks +first -first close=512 {NESTED}"),
+        "pairs": "-- pairs",
     })
 
 
@@ -41,6 +43,12 @@ def test_each_thread_has_its_regions_instructions_and_cpi(reports, how):
 @pytest.mark.parametrize("how", ["by_system_call", "in_user_space"])
 def test_an_empty_region_counts_few_of_rankstats_instructions(reports, how):
     assert 0 < regions(reports[how]["job"])["empty"]["per_call"]["counts"]["instructions"] < 2000
+
+
+def test_in_user_space_a_pair_takes_under_five_times_the_instructions_of_its_reads(reports):
+    counts = {name: region["counts"]["instructions"]
+              for name, region in regions(reports["pairs"]["job"]).items()}
+    assert counts["pairs"] < 5 * counts["reads"] and counts["empty"] < 2 * counts["reads"]
 
 
 def test_a_region_is_counted_over_the_runs_of_a_plan(reports):

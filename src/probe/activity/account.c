@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "counters/user_page.h"
 #include "probe/mpi/wrapper.h"
 #include "probe/thread.h"
 
@@ -66,17 +67,18 @@ static void credit_parallel(struct rs_activity_tally *tally, const struct step *
     }
 }
 
-static inline void credit_named(struct rs_activity_tally *tally, const struct step *step)
+static inline void credit_named_time(struct rs_activity_tally *tally, uint64_t ticks,
+                                     uint64_t cpu_ns)
 {
     const struct rs_open_regions *open = &tally->open[RS_REGION_NAMED];
-    const uint32_t depth = open->depth;
-    for (uint32_t level = 0; level < depth; level++) {
-        struct rs_region_tally *region = &tally->regions[open->regions[level]];
-        region->busy_ticks += step->ticks;
-        region->named.cpu_ns += step->cpu_ns;
-        region->named.self_ticks += level + 1 == depth ? step->ticks : 0;
-        credit_counts(tally, open->regions[level], step);
+    struct rs_region_tally *region = NULL;
+    for (const uint16_t *at = open->regions, *end = at + open->depth; at < end; at++) {
+        region = &tally->regions[*at];
+        region->busy_ticks += ticks;
+        region->named.cpu_ns += cpu_ns;
     }
+    if (region)
+        region->named.self_ticks += ticks;
 }
 
 void rs_account_sum_mpi(struct rs_thread_row *row)
@@ -91,24 +93,53 @@ void rs_account_sum_mpi(struct rs_thread_row *row)
     tally->mpi_stamp = row->mpi.entered_at;
 }
 
-static inline void take_stamp(struct rs_activity_tally *tally, struct rs_own_stamp stamp,
-                              struct step *step)
+/* Gives the CPU time since the last call. */
+static inline uint64_t advance_cpu_time(struct rs_activity_tally *tally, uint64_t enabled_ns)
 {
-    step->now = stamp.ticks;
-    if (stamp.enabled_ns == RS_TIME_UNKNOWN) {
+    const uint64_t before = tally->enabled_ns;
+    if (enabled_ns == RS_TIME_UNKNOWN) {
         tally->cpu_time_unknown = true;
-    } else if (stamp.enabled_ns > tally->enabled_ns) {
-        step->cpu_ns = stamp.enabled_ns - tally->enabled_ns;
-        tally->enabled_ns = stamp.enabled_ns;
+        return 0;
     }
+    if (enabled_ns <= before)
+        return 0;
+    tally->enabled_ns = enabled_ns;
+    return enabled_ns - before;
 }
 
 /* The application has closed descriptors, whose numbers may be in use again. */
-__attribute__((cold)) static void give_up_counters(struct rs_activity_tally *tally)
+__attribute__((cold)) static void give_up_counters(struct rs_thread_row *row)
 {
+    rs_account_close(row);
     for (uint32_t i = 0; i < rs_account_counter_count(); i++)
-        tally->counters[i].own.fd = -1;
-    tally->own_counters = RS_COUNTERS_LOST;
+        row->activity.counters[i].own.fd = -1;
+    row->activity.own_counters = RS_COUNTERS_LOST;
+}
+
+/* A count that falls comes from a page that is out of step with its register. */
+RS_ALWAYS_INLINE bool read_page(const struct rs_counter_tally *counter, uint64_t *value)
+{
+    return rs_page_count(counter->own.page, value) && (int64_t)(*value - counter->last) >= 0;
+}
+
+/* Reading a file that has taken a closed counter's number would eat the application's data. It
+ * takes a while to open enough files to reach those numbers, so system calls that follow each
+ * other closely are spared the check. */
+static inline bool ask_kernel(const struct rs_activity_tally *tally,
+                              const struct rs_counter_tally *counter, uint64_t *value,
+                              struct rs_own_stamp *stamp)
+{
+    struct rs_reading reading;
+    if (stamp->ticks == 0)
+        stamp->ticks = rs_ticks();
+    if ((stamp->ticks - tally->asked_at > rs_ticks_of_a_moment() &&
+         !rs_own_counter_is_intact(&counter->own)) ||
+        !rs_own_counter_ask_kernel(&counter->own, &reading))
+        return false;
+    *value = reading.value;
+    stamp->enabled_ns = reading.enabled_ns;
+    /* A count that falls is that of a newer thread, which was given the same number. */
+    return reading.value >= counter->last;
 }
 
 /* The first counter that is read tells the time too. */
@@ -116,37 +147,50 @@ static inline void read_counters(struct rs_thread_row *row, struct step *step)
 {
     struct rs_activity_tally *tally = &row->activity;
     const uint32_t count = rs_account_counter_count();
-    if (tally->own_counters == RS_COUNTERS_NOT_ASKED_FOR && count > 0)
+    /* The first counts are the kernel's, so that a page that is out of step will show. */
+    const bool is_first = tally->own_counters == RS_COUNTERS_NOT_ASKED_FOR;
+    if (is_first && count > 0)
         tally->own_counters = rs_thread_borrow_counters(row) ? RS_COUNTERS_HELD : RS_COUNTERS_LOST;
     if (tally->own_counters != RS_COUNTERS_HELD)
         return;
     const int error = errno;
+    struct rs_own_stamp stamp = { 0 };
+    uint32_t pages = 0, asked = 0;
+    tally->reads_pages = false;
     for (uint32_t i = 0; i < count; i++) {
         struct rs_counter_tally *counter = &tally->counters[i];
-        struct rs_own_stamp stamp, *wanted = step->now == 0 ? &stamp : NULL;
         uint64_t value;
         step->increases[i] = 0;
         if (counter->own.fd < 0)
             continue;
-        /* A count that falls is that of a newer thread, which was given the same number. */
-        if (!rs_own_counter_read_stamped(&counter->own, &value, wanted) ||
-            (value < counter->last && !counter->own.page)) {
-            give_up_counters(tally);
+        if (counter->own.page && !is_first && read_page(counter, &value) &&
+            (step->now != 0 || rs_page_stamp(counter->own.page, &stamp))) {
+            pages++;
+        } else if (ask_kernel(tally, counter, &value, &stamp)) {
+            asked++;
+        } else {
+            give_up_counters(row);
             errno = error;
             return;
         }
-        if (wanted)
-            take_stamp(tally, stamp, step);
+        if (step->now == 0) {
+            step->now = stamp.ticks;
+            step->cpu_ns = advance_cpu_time(tally, stamp.enabled_ns);
+        }
         step->increases[i] = value - counter->last;
         counter->last = value;
         counter->phases[tally->phase] += step->increases[i];
     }
+    if (asked)
+        tally->asked_at = step->now;
     step->count = count;
+    tally->reads_pages = pages == count && !tally->splits;
 }
 
 uint64_t rs_account_settle_in_full(struct rs_thread_row *row, bool counts_needed)
 {
     struct rs_activity_tally *tally = &row->activity;
+    const struct rs_open_regions *named = &tally->open[RS_REGION_NAMED];
     struct step step;
     step.now = step.cpu_ns = step.count = 0;
     if (counts_needed || tally->splits)
@@ -158,6 +202,38 @@ uint64_t rs_account_settle_in_full(struct rs_thread_row *row, bool counts_needed
     tally->used = true;
     if (tally->open[RS_REGION_OPENMP].depth > 0 && tally->phase != RS_PHASE_OPENMP_WAIT)
         credit_parallel(tally, &step);
-    credit_named(tally, &step);
+    credit_named_time(tally, step.ticks, step.cpu_ns);
+    for (uint32_t level = 0; level < named->depth; level++)
+        credit_counts(tally, named->regions[level], &step);
     return step.now;
+}
+
+/* The short way makes no call. It credits each counter as it goes, so the full way can take over
+ * at any point. */
+uint64_t rs_account_settle_named(struct rs_thread_row *row)
+{
+    struct rs_activity_tally *tally = &row->activity;
+    const struct rs_open_regions *named = &tally->open[RS_REGION_NAMED];
+    if (!tally->reads_pages || tally->open[RS_REGION_OPENMP].depth > 1)
+        return rs_account_settle_in_full(row, true);
+    const size_t count = rs_account_counter_count();
+    const uint16_t *const end = named->regions + named->depth;
+    uint64_t *counts = tally->region_counts, value;
+    for (struct rs_counter_tally *counter = tally->counters; counter < tally->counters + count;
+         counter++, counts++) {
+        if (!read_page(counter, &value))
+            return rs_account_settle_in_full(row, true);
+        const uint64_t increase = value - counter->last;
+        counter->last = value;
+        for (const uint16_t *at = named->regions; at < end; at++)
+            counts[*at * count] += increase;
+    }
+    struct rs_own_stamp stamp;
+    if (!rs_page_stamp(tally->counters[0].own.page, &stamp))
+        return rs_account_settle_in_full(row, true);
+    const uint64_t ticks = stamp.ticks - tally->since;
+    tally->since = stamp.ticks;
+    rs_account_credit_lone_parallel(tally, ticks);
+    credit_named_time(tally, ticks, advance_cpu_time(tally, stamp.enabled_ns));
+    return stamp.ticks;
 }

@@ -16,9 +16,16 @@ void rs_account_close(const struct rs_thread_row *row);
 uint64_t rs_account_settle_in_full(struct rs_thread_row *row, bool counts_needed);
 
 /* As rs_account_settle, for where a named region opens or closes: it always reads the counters. */
-static inline uint64_t rs_account_settle_named(struct rs_thread_row *row)
+uint64_t rs_account_settle_named(struct rs_thread_row *row);
+
+/* For when at most one parallel region is open. */
+static inline void rs_account_credit_lone_parallel(struct rs_activity_tally *tally, uint64_t ticks)
 {
-    return rs_account_settle_in_full(row, true);
+    const struct rs_open_regions *parallel = &tally->open[RS_REGION_OPENMP];
+    if (parallel->depth > 0 && tally->phase != RS_PHASE_OPENMP_WAIT) {
+        tally->openmp[tally->in_window].busy_ticks += ticks;
+        tally->regions[parallel->regions[0]].busy_ticks += ticks;
+    }
 }
 
 /* Credits all since the last call, and must come before any change to the phase or the open
@@ -30,10 +37,7 @@ static inline uint64_t rs_account_settle(struct rs_thread_row *row)
     if (tally->splits || tally->open[RS_REGION_NAMED].depth || parallel->depth > 1)
         return rs_account_settle_in_full(row, false);
     const uint64_t now = rs_ticks();
-    if (parallel->depth > 0 && tally->phase != RS_PHASE_OPENMP_WAIT) {
-        tally->openmp[tally->in_window].busy_ticks += now - tally->since;
-        tally->regions[parallel->regions[0]].busy_ticks += now - tally->since;
-    }
+    rs_account_credit_lone_parallel(tally, now - tally->since);
     tally->used = true;
     return tally->since = now;
 }

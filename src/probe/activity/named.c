@@ -55,7 +55,7 @@ static inline struct rs_thread_row *naming_row(void)
 static inline uint16_t region_called(struct rs_activity_tally *tally, const char *name)
 {
     uint16_t *recent = &tally->recent[(uintptr_t)name % RS_RECENT_NAMES];
-    if (*recent == 0 || !rs_region_has_name(&tally->regions[*recent - 1], name))
+    if (*recent == 0 || strcmp(tally->regions[*recent - 1].text, name) != 0)
         *recent = rs_named_region(tally, name) + 1;
     return *recent - 1;
 }
@@ -107,12 +107,14 @@ static inline void note_stay(struct rs_named_tally *named, uint64_t now)
         named->shortest_ticks = ticks;
 }
 
-/* All but the plain case, in which the innermost region ends. */
-static bool end_otherwise(struct rs_thread_row *row, const char *name, enum rs_manner manner)
+/* All but the plain case, in which the innermost region ends. `now` is 0 unless the account was
+ * just settled. */
+__attribute__((noinline)) static bool end_otherwise(struct rs_thread_row *row, const char *name,
+                                                    enum rs_manner manner, uint64_t now)
 {
     struct rs_activity_tally *tally = &row->activity;
     struct rs_open_regions *open = &tally->open[RS_REGION_NAMED];
-    const uint16_t index = region_called(tally, name);
+    const uint16_t index = region_called(tally, or_unnamed(name));
     struct rs_named_tally *named = &tally->regions[index].named;
     if (named->open_calls == 0) {
         named->slips[RS_SLIP_NOT_OPEN]++;
@@ -123,7 +125,7 @@ static bool end_otherwise(struct rs_thread_row *row, const char *name, enum rs_m
     for (uint32_t level = 0; level < open->depth; level++) {
         if (open->regions[level] != index)
             continue;
-        note_stay(named, rs_account_settle_named(row));
+        note_stay(named, now ? now : rs_account_settle_named(row));
         const uint32_t inner = --open->depth - level;
         memmove(&open->regions[level], &open->regions[level + 1], inner * sizeof *open->regions);
         named->slips[RS_SLIP_OUT_OF_ORDER] += inner > 0 && manner == RS_NESTING;
@@ -141,10 +143,13 @@ bool rs_named_end(const char *name, enum rs_manner manner)
     const uint32_t depth = open->depth;
     struct rs_region_tally *innermost =
         depth > 0 ? &row->activity.regions[open->regions[depth - 1]] : NULL;
-    if (!innermost || innermost->named.open_calls != 1 ||
-        !rs_region_has_name(innermost, or_unnamed(name)))
-        return end_otherwise(row, or_unnamed(name), manner);
-    note_stay(&innermost->named, rs_account_settle_named(row));
+    if (!innermost || innermost->named.open_calls != 1)
+        return end_otherwise(row, name, manner, 0);
+    /* Before the name is compared, which the region would otherwise count. */
+    const uint64_t now = rs_account_settle_named(row);
+    if (!name || strcmp(innermost->text, name) != 0 || !*name)
+        return end_otherwise(row, name, manner, now);
+    note_stay(&innermost->named, now);
     open->depth = depth - 1;
     innermost->named.open_calls = 0;
     return true;

@@ -21,7 +21,7 @@ static int find(struct rs_activity_tally *tally, enum rs_region_kind kind, uint6
     for (uint32_t link = *chain_of(tally, key); link; link = tally->regions[link - 1].next) {
         const struct rs_region_tally *region = &tally->regions[link - 1];
         if (region->key == key && region->team == team && region->kind == kind &&
-            (!name || rs_region_has_name(region, name)))
+            (!name || strncmp(region->text, name, sizeof region->text - 1) == 0))
             return (int)link - 1;
     }
     return -1;

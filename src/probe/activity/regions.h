@@ -13,11 +13,6 @@ uint16_t rs_named_region(struct rs_activity_tally *tally, const char *name);
 /* Makes no entry: -1 if there is none. */
 int rs_find_named_region(struct rs_activity_tally *tally, const char *name);
 
-static inline bool rs_region_has_name(const struct rs_region_tally *region, const char *name)
-{
-    return __builtin_strncmp(region->text, name, sizeof region->text - 1) == 0;
-}
-
 void rs_region_open(struct rs_activity_tally *tally, enum rs_region_kind kind, uint16_t region);
 
 #pragma GCC visibility pop

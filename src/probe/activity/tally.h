@@ -78,7 +78,9 @@ struct rs_activity_tally {
 
     /* The thread's own notes. */
     uint64_t mpi_stamp, mpi_ticks, cpu_noted_at;
+    uint64_t asked_at; /* when it last read a counter by system call */
     uint32_t body_done, splits;
+    uint32_t reads_pages; /* a named region's boundary may go the short way, with no system call */
     uint16_t chains[128];
     uint16_t recent[RS_RECENT_NAMES]; /* by a name's address: an index plus 1, or 0 */
 

@@ -7,10 +7,12 @@
  *   times=N       the steps up to `done`, N times    threads=N  those up to `join`, in N threads
  *   meet          waits for the other threads        barrier    and for the other ranks
  *   touch=PAGES  burn=MS  sleep=MS  spin=TURNS  pin=CPU  raise=SIGNAL  close=FD  system=TEXT
+ *   open=N        N times, a file of its own     unread     says which are closed or were read
  *   exec          the remaining steps run in a new image
  *   fork          they run in a child, and then in its parent
  *   reset=NAME  get=NAME  of LIKWID                  read=NAME  of PAPI */
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -41,7 +43,7 @@
 enum { MOST_THREADS = 8, LONGEST_NAME = 4096 };
 
 static char *program;
-static int rank;
+static int rank, last_opened;
 static pthread_barrier_t meeting;
 static __thread long thread_number;
 
@@ -135,6 +137,12 @@ static void take_step(const char *step)
         raise((int)number(value));
     } else if ((value = value_of(step, "close"))) {
         closefrom((int)number(value));
+    } else if ((value = value_of(step, "open"))) {
+        for (long i = 0; i < number(value); i++)
+            last_opened = open(program, O_RDONLY);
+    } else if (strcmp(step, "unread") == 0) {
+        for (int fd = 3; fd <= last_opened; fd++)
+            check(step, lseek(fd, 0, SEEK_CUR) == 0 ? 0 : fd);
     } else if ((value = value_of(step, "system"))) {
         check("system", system(value));
     } else if (strcmp(step, "meet") == 0) {
