@@ -17,7 +17,7 @@ enum { THRIFT = 4000 };
 /* While threads name regions, energy is read this often, or as often as 1/REGION_THRIFT of a core
  * allows. */
 #define REGION_GAP_NS (10 * RS_NS_PER_MS)
-enum { REGION_THRIFT = 200 };
+enum { REGION_THRIFT = 200, MOST_WAKING_NS = 100000 };
 
 void rs_sensing_hold(struct rs_sensing *sensing, hwloc_topology_t topology)
 {
@@ -84,12 +84,15 @@ static void sample_energy(struct rs_sensing *sensing, uint64_t now, bool all)
     rs_region_meter_sample(sensing->regions, now);
 }
 
-/* The cost is smoothed, since a sample that meets new regions is a slow one. */
+/* The cost is smoothed, since a sample that meets new regions is a slow one. Waking up for it
+ * can cost more than the sample, but what passes MOST_WAKING_NS was other work. */
 static void sample_for_regions(struct rs_sensing *sensing, uint64_t now)
 {
     const uint64_t before = rs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     sample_energy(sensing, now, false);
-    const uint64_t cost = rs_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
+    const uint64_t waking = rs_clamp_ns(before - sensing->sampled_cpu_ns, 0, MOST_WAKING_NS);
+    sensing->sampled_cpu_ns = rs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t cost = waking + sensing->sampled_cpu_ns - before;
     sensing->sample_cost_ns = (15 * sensing->sample_cost_ns + cost) / 16;
     sensing->regions_due_ns =
         now + rs_clamp_ns(sensing->sample_cost_ns * REGION_THRIFT, REGION_GAP_NS, RS_NS_PER_S);

@@ -16,7 +16,7 @@ struct rs_sensing {
     uint64_t start_ns, start_ticks;
     uint64_t sampled_ns, sampled_ticks; /* of the last sample of everything */
     uint64_t conditions_due_ns;
-    uint64_t regions_due_ns, sample_cost_ns; /* while threads name regions */
+    uint64_t regions_due_ns, sample_cost_ns, sampled_cpu_ns; /* while threads name regions */
 };
 
 /* Notes the job's cpuset. It comes before the opening. */

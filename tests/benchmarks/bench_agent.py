@@ -4,12 +4,14 @@ import sys
 import time
 from pathlib import Path
 
+from marking import marks
 from support import ENVIRONMENT, RANKSTAT, TESTS, report
 
 sys.path.insert(0, str(TESTS / "jobs"))
 import sysroot  # noqa: E402
 
 TARGET = 0.002
+TARGET_WITH_REGIONS = 0.005 + TARGET
 SETTLE_S, WINDOW_S = 5, 60
 SLEEPERS = """import sys, threading
 over = threading.Event()
@@ -34,11 +36,10 @@ def lay_out_sensors():
         sysroot.write(f"root/sys/devices/system/cpu/cpu{cpu}/cpufreq/scaling_cur_freq", 2000000)
 
 
-def start(name, threads, **variables):
+def start(name, *command, **variables):
     env = {**ENVIRONMENT, **sysroot.environment("pack:2 core:32 pu:1", **variables)}
-    job = subprocess.Popen([RANKSTAT, "run", "-e", EVENTS, "-o", name, "--", sys.executable, "-c",
-                            SLEEPERS, str(threads)], env=env, stdin=subprocess.PIPE,
-                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    job = subprocess.Popen([RANKSTAT, "run", "-e", EVENTS, "-o", name, "--", *command], env=env,
+                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     job.stdout.readline()
     return job
 
@@ -59,24 +60,42 @@ def cpu_seconds(agent):
     return int((agent / "schedstat").read_text().split()[0]) / 1e9
 
 
+def watch(jobs, window_s):
+    """Gives each agent's CPU time until it had settled, and its share of a core after that."""
+    try:
+        agents = {name: agent_of(name) for name in jobs}
+        time.sleep(SETTLE_S)
+        began, before = time.monotonic(), {name: cpu_seconds(agents[name]) for name in jobs}
+        time.sleep(window_s)
+        return before, {name: (cpu_seconds(agent) - before[name]) / (time.monotonic() - began)
+                        for name, agent in agents.items()}
+    finally:
+        for job in jobs.values():
+            job.communicate()
+
+
 def bench_agents_share_of_a_core():
     lay_out_sensors()
     cases = {"1-thread": (1, {}), "64-threads": (64, {}), "256-threads": (256, {}),
              "64-threads-timeline": (64, {"RANKSTAT_INTERVAL": "1"})}
-    jobs = [start(name, threads, **variables) for name, (threads, variables) in cases.items()]
-    try:
-        agents = {name: agent_of(name) for name in cases}
-        time.sleep(SETTLE_S)
-        began, before = time.monotonic(), {name: cpu_seconds(agents[name]) for name in cases}
-        time.sleep(WINDOW_S)
-        shares = {name: (cpu_seconds(agents[name]) - before[name]) / (time.monotonic() - began)
-                  for name in cases}
-    finally:
-        for job in jobs:
-            job.communicate()
+    before, shares = watch({name: start(name, sys.executable, "-c", SLEEPERS, str(threads), **more)
+                            for name, (threads, more) in cases.items()}, WINDOW_S)
     print()
     for name, (threads, _) in cases.items():
         assert len(report(name)["ranks"][0]["threads"]) == threads
         print(f"agent, {name}: {before[name] * 1e3:.0f} ms to start and settle, "
               f"then {shares[name]:.3%} of a core")
     assert max(shares[name] for name, (_, variables) in cases.items() if not variables) <= TARGET
+
+
+def bench_agents_share_while_it_samples_energy_for_regions():
+    lay_out_sensors()
+    cases = {"1-region": (1, 1), "8-threads-of-1000-regions": (8, 1000)}
+    _, shares = watch({name: start(name, marks(), f"threads={threads}", f"names={count}", "meet",
+                                   "t0:system=echo; cat", "meet", "join")
+                       for name, (threads, count) in cases.items()}, WINDOW_S / 4)
+    print()
+    for name, (_, count) in cases.items():
+        assert len(report(name)["job"]["regions"]) == count
+        print(f"agent, {name}: {shares[name]:.3%} of a core")
+    assert max(shares.values()) <= TARGET_WITH_REGIONS
