@@ -58,7 +58,7 @@ static bool announce(pid_t pid, const char *path)
 {
     if (!rs_threads_enabled() || (rs_row && rs_row->mpi.current != 0))
         return false;
-    const char *name = basename(path ? path : "");
+    const char *name = basename(path);
     if (rs_stays_inert_in(name))
         return false;
     struct rs_message message = rs_message_of(RS_MESSAGE_EXEC);
@@ -67,6 +67,12 @@ static bool announce(pid_t pid, const char *path)
     memcpy(message.program, name, strnlen(name, sizeof message.program - 1));
     tell(&message);
     return true;
+}
+
+/* The kernel looks first: a path that cannot be read is an error of exec's, and no crash. */
+static bool announce_file(const char *path)
+{
+    return rs_threads_enabled() && access(path, F_OK) == 0 && announce(0, path);
 }
 
 static int take_back(bool announced, int result)
@@ -78,13 +84,13 @@ static int take_back(bool announced, int result)
 
 RS_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
-    const bool announced = announce(0, path);
+    const bool announced = announce_file(path);
     return take_back(announced, NEXT(execve)(path, argv, envp));
 }
 
 RS_EXPORT int execv(const char *path, char *const argv[])
 {
-    const bool announced = announce(0, path);
+    const bool announced = announce_file(path);
     return take_back(announced, NEXT(execv)(path, argv));
 }
 
@@ -102,7 +108,8 @@ RS_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 
 RS_EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
-    const bool announced = announce(0, argv[0]);
+    char *const *volatile words = argv; /* declared never NULL, yet that has an errno */
+    const bool announced = words && announce(0, words[0] ? words[0] : "");
     return take_back(announced, NEXT(fexecve)(fd, argv, envp));
 }
 
@@ -146,11 +153,12 @@ static int spawn(__typeof__(posix_spawn) *start, pid_t *pid, const char *path,
                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
                  char *const argv[], char *const envp[])
 {
-    pid_t child;
-    const int code = start(&child, path, actions, attributes, argv, envp);
-    if (code == 0 && pid)
-        *pid = child;
-    if (code == 0)
+    /* The C library fills in `pid` before a handler of SIGCHLD can run, which may then clear it. */
+    pid_t own;
+    pid = pid ? pid : &own;
+    const int code = start(pid, path, actions, attributes, argv, envp);
+    const pid_t child = code == 0 ? *pid : 0;
+    if (child > 0)
         announce(child, path);
     return code;
 }

@@ -88,9 +88,14 @@ bool rs_launcher_has_work(void)
 {
     char text[1024];
     const char *end = text + read_proc(getpid(), "cmdline", text, sizeof text);
-    const char *first = text + strlen(text) + 1;
-    /* All but a lone option, such as --version. */
-    return first < end && (*first != '-' || first + strlen(first) + 1 < end);
+    /* Options alone, such as --version, name no program, and nor does what follows --help. */
+    for (const char *word = text + strlen(text) + 1; word < end; word += strlen(word) + 1) {
+        if (*word != '-')
+            return true;
+        if (strcmp(word, "--help") == 0)
+            return false;
+    }
+    return end == text + sizeof text - 1;
 }
 
 /* Hydra gives ranks no job id, but all its proxies name the same port of mpiexec. */
@@ -154,7 +159,7 @@ void rs_identify(struct rs_identity *identity)
 void rs_identify_singleton(struct rs_identity *identity)
 {
     *identity = (struct rs_identity){ 0, 1, "" };
-    snprintf(identity->launch, RS_LAUNCH_SIZE, "single-%d-%" PRIu64, getpid(),
+    snprintf(identity->launch, RS_LAUNCH_SIZE, RS_SINGLETON_LAUNCH "%d-%" PRIu64, getpid(),
              rs_clock_ns(CLOCK_REALTIME));
     setenv(SINGLETON_VARIABLE, identity->launch, 1);
 }

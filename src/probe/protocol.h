@@ -29,6 +29,9 @@ enum {
 /* Set by `run`: the Slurm step that it runs in itself. */
 #define RS_ENV_OUTER_STEP "RANKSTAT_OUTER_STEP"
 
+/* Begins the name of the launch of an MPI program that no launcher started. */
+#define RS_SINGLETON_LAUNCH "single-"
+
 /* Ends the program's name in a record, where the probe could not follow the work. */
 #define RS_NOT_MEASURABLE "(not measurable)"
 

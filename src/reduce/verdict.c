@@ -235,6 +235,15 @@ static const char *why_empty(const struct rs_layout *layout)
                              : "no node has written a checkpoint of its ranks";
 }
 
+static size_t count_launched_steps(const struct rs_layout *layout)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < layout->rank_count; i++)
+        count += (i == 0 || layout->ranks[i].step != layout->ranks[i - 1].step) &&
+                 !rs_starts_with(layout->ranks[i].data->launch, RS_SINGLETON_LAUNCH);
+    return count;
+}
+
 static struct rs_run_summary examine_run(const struct rs_layout *layout, struct rs_summary *summary)
 {
     const struct rs_stored_run *run = layout->run;
@@ -249,12 +258,13 @@ static struct rs_run_summary examine_run(const struct rs_layout *layout, struct 
     if (!has_numbers(layout, summary))
         rs_warn(summary, rs_format("%s%s", name, why_empty(layout)));
     warn_of_ranks(layout, examine_ranks, name, summary);
-    if (run->has_outcome && layout->step_count > 0 && run->launches > layout->step_count)
+    const size_t launched = count_launched_steps(layout);
+    if (run->has_outcome && layout->step_count > 0 && run->launches > launched)
         rs_warn(summary,
                 rs_format("%sonly %zu of the command's %" PRIu64 " launches left a record: the "
                           "others failed, or their ranks are not measurable, being static, setuid "
                           "or without LD_PRELOAD",
-                          name, layout->step_count, run->launches));
+                          name, launched, run->launches));
     if (run->has_outcome && !all_final(layout))
         rs_warn(summary,
                 rs_format("%sthe command has ended, but not every record is final: it left "

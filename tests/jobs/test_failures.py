@@ -232,8 +232,9 @@ def test_static_ranks_in_a_script_are_not_passed_off_as_the_script(mpi):
     assert "static or setuid" in rankstat("report", "out", status=1).stderr
 
 
-def test_asking_a_launcher_for_its_version_launches_nothing():
-    found = measure("sh", "-c", f"{mpirun(1)[0]} --version; {steps()} burn=200")
+@pytest.mark.parametrize("question", ["--version", "--oversubscribe --version", "--help all"])
+def test_asking_a_launcher_about_itself_launches_nothing(question):
+    found = measure("sh", "-c", f"{mpirun(1)[0]} {question}; {steps()} burn=200")
     assert (found["status"], found["ranks"][0]["program"]) == ("complete", "steps")
 
 

@@ -1,4 +1,5 @@
 """A program that the probe cannot enter runs as usual, and is named however it starts."""
+import errno
 import os
 import sys
 from pathlib import Path
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from live import as_nobody, public_folder
+from mpi_support import MPIS, launcher
 from support import execute, measure, mpirun, program, rankstat, reasons, report, steps
 
 FAULTS = ["-e", "page-faults"]
@@ -78,6 +80,12 @@ def test_a_start_that_fails_keeps_its_errno_and_is_no_program(way):
     assert not any("not measurable" in warning for warning in report()["warnings"])
 
 
+def test_bad_pointers_keep_their_errno_and_a_spawned_child_is_known_before_its_signal():
+    done = rankstat("run", "-q", "-o", "out", "--", program("jobs/programs/odd_starts.c"),
+                    static_steps())
+    assert list(map(int, done.stdout.split())) == [errno.EFAULT, errno.EFAULT, errno.EINVAL, 0]
+
+
 @pytest.mark.parametrize("way", ["posix_spawn", "posix_spawnp"])
 def test_spawning_a_file_that_is_no_program_still_fails(way):
     Path("text").write_text("echo ran\n")
@@ -105,11 +113,18 @@ def test_one_static_rank_among_others(mpi):
     assert warning.startswith("rank 1:") and "static" in warning and found["status"] == "partial"
 
 
-@pytest.mark.parametrize("mpi, shell", [("openmpi", "sh"), ("mpich", "bash")])
+@pytest.mark.parametrize("mpi, shell", list(zip(MPIS, ["sh", "bash", "sh"])))
 def test_a_launch_of_static_ranks_beside_others(mpi, shell):
-    launch = " ".join(mpirun(2, mpi))
+    launch = " ".join(map(str, launcher(mpi, 2)))
     found = measure(shell, "-c", f"{launch} {steps()}; {launch} {static_steps()}; "
-                                 f"{launch} {steps()}; {mpirun(1, mpi)[0]} --version")
+                                 f"{launch} {steps()}; {launcher(mpi, 1)[0]} --version")
     (warning,) = found["warnings"]
     assert "only 2 of the command's 3 launches" in warning and "static" in warning
     assert (found["status"], len(found["ranks"])) == ("partial", 4)
+
+
+def test_a_program_that_needs_no_launcher_does_not_stand_in_for_a_launch():
+    launch = " ".join(mpirun(1, "mpich"))
+    found = measure("sh", "-c", f"{launch} {steps()}; {steps('mpich')}; {launch} {static_steps()}")
+    (warning,) = found["warnings"]
+    assert "only 1 of the command's 2 launches" in warning
