@@ -53,9 +53,9 @@ static void describe(const struct rs_inquiry *inquiry, const struct rs_step_budg
         rs_command_to_view_top(summary, "rank", few_idle ? "mpi_share" : "mpi_share --reverse");
     finding->evidence = rs_format(
         "Outside MPI, %s worked for %s%s and %s for %s", busy, rs_show_seconds(heavy.mean_s).text,
-        heavy.count > 1 ? " each" : "", idle, rs_show_seconds(light.mean_s).text);
-    rs_extend(&finding->evidence, "%s; the average is %s.", light.count > 1 ? " each" : "",
-              rs_show_seconds(mean_s).text);
+        heavy.count > 1 ? " on average" : "", idle, rs_show_seconds(light.mean_s).text);
+    rs_extend(&finding->evidence, "%s; the mean of all is %s.",
+              light.count > 1 ? " on average" : "", rs_show_seconds(mean_s).text);
     finding->advice = rs_strdup("Share the work out more evenly: turn on the program's load "
                                 "balancing, or divide the problem another way.");
     if (ranks > 2 && heavy.count == 1 && heavy.chosen[0])

@@ -38,7 +38,7 @@ def test_ranks_that_sleep_alike_have_no_finding():
 def test_imbalance_costs_the_busiest_ranks_work_above_the_mean():
     ranks = map(working, [60, 100, 100, 60, 60, 100, 60, 60])
     finding = only(job(node(*ranks, energy=energy(20_000))), "imbalance")
-    assert "ranks 1-2, 5 worked for 100 s each" in finding["evidence"]
+    assert "ranks 1-2, 5 worked for 100 s on average" in finding["evidence"]
     assert (finding["time_s"], finding["share"], finding["energy_j"]) == approx((25, 0.25, 5000))
     assert "average" in finding["estimated"]
 
