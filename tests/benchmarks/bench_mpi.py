@@ -119,7 +119,7 @@ def bench_mpi_memory():
 def bench_mpi_hpcc():
     settings = example("/usr/share/doc/hpcc/examples/_hpccinf.txt", "hpcc").read_text()
     Path("hpccinf.txt").write_text(re.sub(r"^2( +Ps)", r"1\1", settings, flags=re.M))
-    assert slowdown("hpcc", 21, tool("hpcc", "hpcc"))[0] <= 1.05
+    assert slowdown("hpcc", 101, tool("hpcc", "hpcc"))[0] <= 1.05
 
 
 def bench_mpi_lammps():
