@@ -1,4 +1,4 @@
-"""embed.py FILE...: prints the C table of assets.h, so that the program carries the page's files."""
+"""embed.py FILE...: prints the C table of assets.h, so the program carries the page's files."""
 import base64
 import hashlib
 import re

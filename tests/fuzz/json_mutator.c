@@ -79,7 +79,7 @@ static void mutate(json_t *files, unsigned *seed)
 {
     struct places places = { 0 };
     gather(files, &places);
-    const bool whole_file = below(24, seed) == 0;
+    const bool whole_file = places.count == 0 || below(24, seed) == 0;
     const struct place place = whole_file ? (struct place){ files, NULL, NULL, below(LINES, seed) }
                                           : places.items[below(places.count, seed)];
     const size_t how = below(6, seed);

@@ -27,7 +27,7 @@ class Machine:
         build.mkdir(parents=True, exist_ok=True)
         if not (build / "Makefile").exists():
             execute(SOURCE / "configure", "--host=aarch64-linux-gnu", "--enable-werror",
-                    f"--with-sysroot={self.sysroot}", f"--prefix={HOME}/install",
+                    f"--with-sysroot={self.sysroot}", f"--prefix={HOME}/install", "CFLAGS=-O2",
                     "CC=" + " ".join(self.compiler), f"PKG_CONFIG_SYSROOT_DIR={self.sysroot}",
                     f"PKG_CONFIG_LIBDIR={self.sysroot}/usr/lib/aarch64-linux-gnu/pkgconfig",
                     cwd=build)
