@@ -127,24 +127,37 @@ def slow_path(function: Function) -> str:
         "return result;"])
 
 
+def fast_path(function: Function) -> List[str]:
+    """Follows the declarations of `row` and `next`."""
+    return ["struct rs_mpi_tally *tally = &row->mpi;",
+            *preparations(function, FAST),
+            f"rs_mpi_begin(tally, {number(function)}, RS_MPI_FRAME);",
+            *real_call(function, "next"),
+            f"rs_mpi_end(tally, {number(function)});",
+            *bookkeeping(function, FAST),
+            "return result;"]
+
+
 def entry_point(function: Function, name: str, entry: int) -> str:
     body = [f"RS_MPI_ROUTE({entry});", f"return slow_{function.name}({arguments(function)});"]
     hot = (function.fact("kind") == "hot" and function.name == function.call
            and function.form != Form.PERSISTENT)
-    if hot:
-        body = ["struct rs_thread_row *row = rs_row;",
-                f"void *next = rs_mpi_next_function({entry});",
-                *when("!rs_mpi_is_fast(row, next)", body),
-                "struct rs_mpi_tally *tally = &row->mpi;",
-                *preparations(function, FAST),
-                f"rs_mpi_begin(tally, {number(function)}, RS_MPI_FRAME);",
-                *real_call(function, "next"),
-                f"rs_mpi_end(tally, {number(function)});",
-                *bookkeeping(function, FAST),
-                "return result;"]
     signature = f"({declared(function)})"
+    claiming = ""
+    if hot:
+        start = ["struct rs_thread_row *row = rs_row;",
+                 f"void *next = rs_mpi_next_function({entry});"]
+        body = [*start, *when("!rs_mpi_is_fast(row, next)", body)]
+        if function.fact("completes"):
+            # Apart, so that a poll without claims need not save its arguments around a call.
+            claiming = definition(
+                f"static __attribute__((noinline, flatten)) int claiming_{name}{signature}",
+                start + fast_path(function))
+            body += when(f"rs_mpi_needs_claims({completion(function)[1]})",
+                         [f"return claiming_{name}({arguments(function)});"])
+        body += fast_path(function)
     flatten = "__attribute__((flatten)) " if hot else ""
-    return (f"RS_MPI_WRAPPER({name}, rs_wrap_{name}, {signature})\n"
+    return (f"{claiming}RS_MPI_WRAPPER({name}, rs_wrap_{name}, {signature})\n"
             + definition(f"{flatten}int rs_wrap_{name}{signature}", body))
 
 

@@ -62,6 +62,13 @@ def test_a_persistent_request_moves_its_bytes_at_each_start(mpi, level):
 
 
 @under_each_mpi
+def test_arrays_of_requests_of_every_length(mpi):
+    rank, = scenario(mpi, 1, SOURCE, "every_length")
+    assert totals(rank) == {"Irecv": (5050, 0, 5050), "Send": (5050, 5050, 0),
+                            "Waitall": (200, 0, 0)}
+
+
+@under_each_mpi
 def test_thousands_of_open_requests(mpi):
     rank, = scenario(mpi, 1, SOURCE, "many_requests")
     assert totals(rank) == {"Irecv": (5000, 0, 500 * 45), "Isend": (5000, 500 * 45, 0),

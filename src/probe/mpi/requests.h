@@ -70,20 +70,26 @@ struct rs_mpi_watch {
 
 void *rs_mpi_watch_carefully(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, void *status);
 
-/* For a few handles, overlapping moves: a call would cost a polling loop as much as all else. */
+/* In overlapping moves: around a call of memcpy, a wrapper would have to save its arguments. */
 static inline void rs_mpi_copy_handles(char *to, const char *from, size_t bytes)
 {
-    if (!RS_LIKELY(bytes <= 32)) {
-        __builtin_memcpy(to, from, bytes);
-    } else if (bytes >= 16) {
-        __builtin_memcpy(to, from, 16);
-        __builtin_memcpy(to + bytes - 16, from + bytes - 16, 16);
-    } else if (bytes >= 8) {
+    if (RS_LIKELY(bytes - 8 <= 8)) {
         __builtin_memcpy(to, from, 8);
         __builtin_memcpy(to + bytes - 8, from + bytes - 8, 8);
+    } else if (bytes > 16) {
+        for (size_t done = 0; done < bytes - 16; done += 16) {
+            __builtin_memcpy(to + done, from + done, 16);
+            __asm__(""); /* or the compiler makes such a call of this loop */
+        }
+        __builtin_memcpy(to + bytes - 16, from + bytes - 16, 16);
     } else if (bytes > 0) {
         __builtin_memcpy(to, from, 4);
     }
+}
+
+static inline bool rs_mpi_needs_claims(int count, const void *requests)
+{
+    return !RS_LIKELY(!rs_mpi.threaded && (unsigned)count <= RS_MPI_WATCHED_ON_STACK && requests);
 }
 
 /* Before the call; gives the status argument to pass on. Nothing is looked up yet, so that a test
@@ -93,7 +99,7 @@ static inline void *rs_mpi_watch(struct rs_mpi_tally *tally, struct rs_mpi_watch
 {
     watch->count = count;
     watch->requests = requests;
-    if (!RS_LIKELY(!rs_mpi.threaded && (unsigned)count <= RS_MPI_WATCHED_ON_STACK && requests))
+    if (rs_mpi_needs_claims(count, requests))
         return rs_mpi_watch_carefully(tally, watch, status);
     watch->claims = NULL;
     rs_mpi_copy_handles((char *)watch->copy, requests, (size_t)count * rs_mpi.abi.handle_size);

@@ -150,6 +150,21 @@ static void many_requests(void)
     MPI_Waitall(2 * MANY, requests, MPI_STATUSES_IGNORE);
 }
 
+/* Arrays of 1 to 100 requests, each for one byte. */
+static void every_length(void)
+{
+    MPI_Request requests[100];
+    for (int length = 1; length <= 100; length++) {
+        for (int i = 0; i < length; i++)
+            MPI_Irecv(in + i, 1, MPI_CHAR, rank, 0, WORLD, &requests[i]);
+        for (int i = 0; i < length; i++)
+            MPI_Send(out, 1, MPI_CHAR, rank, 0, WORLD);
+        MPI_Waitall(length, requests, MPI_STATUSES_IGNORE);
+        /* Leaves null handles on the stack, so that a handle that is not copied shows. */
+        MPI_Waitall(length, requests, MPI_STATUSES_IGNORE);
+    }
+}
+
 static void to_self(int count, MPI_Datatype type)
 {
     MPI_Sendrecv(out, count, type, rank, 0, in, count, type, rank, 0, WORLD, MPI_STATUS_IGNORE);
@@ -352,11 +367,14 @@ static void newer_calls(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(send_modes), SCENARIO(completions),    SCENARIO(probes),
-        SCENARIO(persistent), SCENARIO(many_requests),  SCENARIO(type_reuse),
-        SCENARIO(huge),       SCENARIO(freed_receives), SCENARIO(errors),
-        SCENARIO(pcontrol),   SCENARIO(threads),        SCENARIO(peers),
-        SCENARIO(waiting),    SCENARIO(newer_calls),    { 0 },
+        SCENARIO(send_modes),     SCENARIO(completions),
+        SCENARIO(probes),         SCENARIO(persistent),
+        SCENARIO(many_requests),  SCENARIO(every_length),
+        SCENARIO(type_reuse),     SCENARIO(huge),
+        SCENARIO(freed_receives), SCENARIO(errors),
+        SCENARIO(pcontrol),       SCENARIO(threads),
+        SCENARIO(peers),          SCENARIO(waiting),
+        SCENARIO(newer_calls),    { 0 },
     };
     return run_scenario(argc, argv, scenarios);
 }
