@@ -434,8 +434,9 @@ uint64_t rs_census_sample(struct rs_census *census, bool all)
     for (size_t p = 0; p < census->process_count; p++) {
         struct rs_process *process = census->processes[p];
         for (size_t i = process->watch_count; i-- > 0;) {
-            const struct rs_watch *watch = process->watches[i];
-            if ((all || rs_watch_due_ns(watch) <= soon) && !sample_watch(process, i))
+            struct rs_watch *watch = process->watches[i];
+            const bool due = all || (rs_watch_due_ns(watch) <= soon && !rs_watch_sleeps_on(watch));
+            if (due && !sample_watch(process, i))
                 retire_watch(census, process, i);
             else if (rs_watch_due_ns(watch) < next)
                 next = rs_watch_due_ns(watch);

@@ -72,6 +72,17 @@ static uint64_t amount_of(const char *text, const char *key)
     return value < 0 ? 0 : (uint64_t)value;
 }
 
+struct rs_queueing rs_thread_queueing(pid_t pid, pid_t tid)
+{
+    struct rs_queueing queueing = { 0 };
+    char text[128], *rest;
+    if (rs_read_text(text, sizeof text, "/proc/%d/task/%d/schedstat", pid, tid)) {
+        queueing.ran_ns = strtoull(text, &rest, 10);
+        queueing.queued_ns = strtoull(rest, NULL, 10);
+    }
+    return queueing;
+}
+
 bool rs_sample_thread(pid_t pid, pid_t tid, struct rs_thread_sample *sample)
 {
     struct stat_file stat;
@@ -98,11 +109,7 @@ bool rs_sample_thread(pid_t pid, pid_t tid, struct rs_thread_sample *sample)
             sample->usage.cpu_ns = (uint64_t)(strtod(runtime + 1, NULL) * (double)RS_NS_PER_MS);
         sample->migrations = value_of(text, "\nse.nr_migrations");
     }
-    if (rs_read_text(text, sizeof text, "/proc/%d/task/%d/schedstat", pid, tid)) {
-        char *rest;
-        sample->queueing.ran_ns = strtoull(text, &rest, 10);
-        sample->queueing.queued_ns = strtoull(rest, NULL, 10);
-    }
+    sample->queueing = rs_thread_queueing(pid, tid);
     sched_getaffinity(tid, sizeof sample->allowed, (cpu_set_t *)&sample->allowed);
     return true;
 }

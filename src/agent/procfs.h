@@ -17,6 +17,8 @@ struct rs_thread_sample {
 
 /* False if the thread is gone or a zombie. */
 bool rs_sample_thread(pid_t pid, pid_t tid, struct rs_thread_sample *sample);
+/* The cheapest part of a sample. All zero if the thread is gone, or this kernel does not say. */
+struct rs_queueing rs_thread_queueing(pid_t pid, pid_t tid);
 
 /* In clock ticks since boot; with the pid, it names one process for good. False if it has ended. */
 bool rs_process_birth(pid_t pid, uint64_t *birth);

@@ -28,6 +28,7 @@ struct rs_watch {
     struct rs_watch_id id;
     uint64_t start_ns, seen_ns, image;
     bool sampled, vanished;
+    bool asleep; /* it did not run between its last two samples */
     int64_t first_migrations;
     int32_t last_cpu;
     struct rs_cpu_mask allowed;
@@ -194,6 +195,20 @@ static void advance(struct rs_watch *watch, const struct rs_usage *usage, int32_
     watch->allowed = *allowed;
 }
 
+static bool has_not_run(const struct rs_watch *watch, struct rs_queueing now)
+{
+    return now.ran_ns > 0 && now.ran_ns == watch->so_far.queueing.ran_ns;
+}
+
+bool rs_watch_sleeps_on(struct rs_watch *watch)
+{
+    if (!watch->asleep || watch->row->ended ||
+        !has_not_run(watch, rs_thread_queueing(watch->pid, watch->id.tid)))
+        return false;
+    watch->seen_ns = rs_now_ns();
+    return true;
+}
+
 bool rs_watch_sample(struct rs_watch *watch, uint64_t *peak_memory)
 {
     const struct rs_thread_row *row = watch->row;
@@ -212,6 +227,7 @@ bool rs_watch_sample(struct rs_watch *watch, uint64_t *peak_memory)
     if (!alive)
         return false;
     advance(watch, &sample.usage, sample.cpu, &sample.allowed);
+    watch->asleep = has_not_run(watch, sample.queueing);
     watch->so_far.queueing = sample.queueing;
     if (!watch->sampled)
         watch->first_migrations = sample.migrations;

@@ -31,6 +31,9 @@ bool rs_watch_is_overwritten(const struct rs_watch *watch);
 bool rs_watch_said_goodbye(const struct rs_watch *watch);
 /* False once the thread has ended. Raises *peak_memory to its process's. */
 bool rs_watch_sample(struct rs_watch *watch, uint64_t *peak_memory);
+/* If true, it stands for a sample at a fraction of the cost: the thread has still not run. Most of
+ * MPI's own threads never do. */
+bool rs_watch_sleeps_on(struct rs_watch *watch);
 /* As in rs_thread_sample, when it was last seen. */
 uint64_t rs_watch_image(const struct rs_watch *watch);
 /* The time so far in the MPI call that it is inside, unless that starts or ends MPI. */

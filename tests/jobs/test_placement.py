@@ -52,6 +52,12 @@ def test_a_thread_that_moved_belongs_to_no_core(cpus_0_and_1):
     assert found["nodes"][0]["counts"]["page-faults"] == thread["counts"]["page-faults"]
 
 
+def test_a_thread_is_followed_again_when_it_wakes(cpus_0_and_1):
+    (thread,) = measure("taskset", "-c", 0, steps(), "sleep=150", "pin=1", "burn=400", "pin=0",
+                        "burn=200")["ranks"][0]["threads"]
+    assert thread["cpus"] == [0, 1]
+
+
 def test_a_thread_that_binds_itself_at_its_start_belongs_to_that_core(cpus_0_and_1):
     (thread,) = measure("taskset", "-c", 0, steps(), "pin=1", "burn=400",
                         env=TWO_SOCKETS)["ranks"][0]["threads"]
