@@ -16,20 +16,61 @@ static struct rs_strings names; /* one per place */
 #include <elfutils/libdwfl.h>
 #include <sys/stat.h>
 
+struct symbol {
+    uint64_t start, size;
+    const char *name;
+    int rank; /* among aliases */
+};
+
 static struct object {
     char *file;
     Dwfl *session;
-    Dwfl_Module *module; /* NULL if the file cannot be read */
+    Dwfl_Module *module;    /* NULL if the file cannot be read */
+    struct symbol *symbols; /* since dwfl_module_addrinfo decodes the whole table at each call */
+    size_t symbol_count;
 } * objects;
 static size_t object_count;
 
-static Dwfl_Module *module_of(const char *file)
+static void read_symbols(struct object *object)
+{
+    const int count = dwfl_module_getsymtab(object->module);
+    object->symbols = rs_alloc(count > 0 ? (size_t)count : 1, sizeof *object->symbols);
+    for (int i = 0; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        const char *name =
+            dwfl_module_getsym_info(object->module, i, &symbol, &start, NULL, NULL, NULL);
+        if (!name || !*name || symbol.st_shndx == SHN_UNDEF ||
+            GELF_ST_TYPE(symbol.st_info) == STT_TLS)
+            continue;
+        const int binding = GELF_ST_BIND(symbol.st_info);
+        object->symbols[object->symbol_count++] =
+            (struct symbol){ start, symbol.st_size, name,
+                             (binding != STB_LOCAL) + (binding == STB_GLOBAL) };
+    }
+}
+
+/* The innermost, or NULL. */
+static const struct symbol *symbol_around(const struct object *object, uint64_t address)
+{
+    const struct symbol *best = NULL;
+    for (size_t i = 0; i < object->symbol_count; i++) {
+        const struct symbol *symbol = &object->symbols[i];
+        if (address - symbol->start < symbol->size &&
+            (!best || symbol->start > best->start ||
+             (symbol->start == best->start && symbol->rank > best->rank)))
+            best = symbol;
+    }
+    return best;
+}
+
+static const struct object *object_of(const char *file)
 {
     static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo,
                                               .section_address = dwfl_offline_section_address };
     for (size_t i = 0; i < object_count; i++)
         if (strcmp(objects[i].file, file) == 0)
-            return objects[i].module;
+            return &objects[i];
     unsetenv("DEBUGINFOD_URLS"); /* the job's end must not wait for a download */
     struct object *object = RS_PUSH(objects, object_count);
     struct stat status;
@@ -40,7 +81,9 @@ static Dwfl_Module *module_of(const char *file)
         object->module = dwfl_report_elf(object->session, file, file, -1, 0, true);
         dwfl_report_end(object->session, NULL, NULL);
     }
-    return object->module;
+    if (object->module)
+        read_symbols(object);
+    return object;
 }
 
 /* Without the compiler's suffixes, such as "._omp_fn.0", and without C++'s parameters. */
@@ -73,33 +116,30 @@ static Dwarf_Line *position_of(Dwfl_Module *module, uint64_t address)
 }
 
 /* NULL if no symbol covers the address. */
-static char *describe(Dwfl_Module *module, uint64_t address)
+static char *describe(const struct object *object, uint64_t address)
 {
-    GElf_Off offset;
-    GElf_Sym symbol;
-    const char *name =
-        address ? dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL) : NULL;
-    if (!name || !*name || offset >= symbol.st_size)
+    const struct symbol *symbol = address ? symbol_around(object, address) : NULL;
+    if (!symbol)
         return NULL;
     int line = 0;
-    Dwarf_Line *position = position_of(module, address);
+    Dwarf_Line *position = position_of(object->module, address);
     const char *source =
         position && dwarf_lineno(position, &line) == 0 ? dwarf_linesrc(position, NULL, NULL) : NULL;
-    const char *outlined = strstr(name, "._omp_fn.");
-    char *function = readable(name);
+    const char *outlined = strstr(symbol->name, "._omp_fn.");
+    char *function = readable(symbol->name);
     char *text = source && line > 0 ? rs_format("%s (%s:%d)", function, basename(source), line)
                  : outlined         ? rs_format("%s%s", function, outlined)
-                                    : rs_format("%s+0x%" PRIx64, function, (uint64_t)offset);
+                                    : rs_format("%s+0x%" PRIx64, function, address - symbol->start);
     free(function);
     return text;
 }
 
 static char *from_symbols(const char *file, uint64_t body, uint64_t site)
 {
-    Dwfl_Module *module = module_of(file);
-    char *name = module ? describe(module, body) : NULL;
+    const struct object *object = object_of(file);
+    char *name = describe(object, body);
     /* A stripped library keeps no name for the body, but may for the function that it came from. */
-    return module && !name && site ? describe(module, site - 1) : name;
+    return !name && site ? describe(object, site - 1) : name;
 }
 
 static void close_objects(void)
@@ -107,6 +147,7 @@ static void close_objects(void)
     for (; object_count > 0; object_count--) {
         dwfl_end(objects[object_count - 1].session);
         free(objects[object_count - 1].file);
+        free(objects[object_count - 1].symbols);
     }
 }
 #else
