@@ -66,10 +66,14 @@ def when(condition: str, statements: List[str]) -> List[str]:
     return [f"if ({condition}) {{", *(f"    {statement}" for statement in statements), "}"]
 
 
-def completion(function: Function) -> Tuple[str, str, str]:
+def completion(function: Function) -> Tuple[str, str, List[str]]:
     """Splits `one(count, requests, flag, index)` into its kind, its requests and its outputs."""
     kind, count, requests, *outputs = re.findall(r"\w+", function.fact("completes"))
-    return kind, f"{count}, {requests}", ", ".join(outputs)
+    return kind, f"{count}, {requests}", outputs
+
+
+def completed(kind: str, outputs: List[str]) -> str:
+    return f"rs_mpi_completed_{kind}(tally, &watch, result, {', '.join(outputs)});"
 
 
 def preparations(function: Function, path: Path) -> List[str]:
@@ -90,7 +94,7 @@ def bookkeeping(function: Function, path: Path) -> List[str]:
     call, moves, arrives = number(function), function.fact("moves"), function.fact("arrives")
     if function.fact("completes"):
         kind, _, outputs = completion(function)
-        return when(path.readable, [f"rs_mpi_completed_{kind}(tally, &watch, result, {outputs});"])
+        return when(path.readable, [completed(kind, outputs)])
     if function.fact("after"):
         counted = FAST.credits + (" && visit.readable && visit.counted" if path == SLOW else "")
         return when(counted, [f"rs_mpi_{function.fact('after')};"])
@@ -127,15 +131,34 @@ def slow_path(function: Function) -> str:
         "return result;"])
 
 
-def fast_path(function: Function) -> List[str]:
-    """Follows the declarations of `row` and `next`."""
-    return ["struct rs_mpi_tally *tally = &row->mpi;",
-            *preparations(function, FAST),
+def fast_call(function: Function, before: List[str], after: List[str]) -> List[str]:
+    """Follows the declarations of `tally` and `next`."""
+    return [*before,
             f"rs_mpi_begin(tally, {number(function)}, RS_MPI_FRAME);",
             *real_call(function, "next"),
             f"rs_mpi_end(tally, {number(function)});",
-            *bookkeeping(function, FAST),
-            "return result;"]
+            *after]
+
+
+def fast_path(function: Function) -> List[str]:
+    return fast_call(function, preparations(function, FAST),
+                     [*bookkeeping(function, FAST), "return result;"])
+
+
+def unclaimed_path(function: Function) -> List[str]:
+    """For a wait or a test. Programs poll by the million, and most polls find nothing: so the
+    outputs wait in memory, and not in registers that would have to be saved and restored."""
+    kind, requests, outputs = completion(function)
+    kept = {name: f"kept_{name}" for name in outputs if name != "NULL"}
+    found_nothing = "RS_LIKELY(result == RS_MPI_SUCCESS && !*kept_flag)"
+    return fast_call(function, [
+        "struct rs_mpi_watch watch;",
+        *(f"const int *const volatile {copy} = {name};" for name, copy in kept.items()),
+        f"status = rs_mpi_watch_unclaimed(&watch, {requests}, status);",
+    ], [
+        *when(found_nothing, ["return result;"] if "flag" in kept else []),
+        "watch.claims = NULL;",
+        f"return {completed(kind, [kept.get(name, name) for name in outputs])}"])
 
 
 def entry_point(function: Function, name: str, entry: int) -> str:
@@ -145,9 +168,9 @@ def entry_point(function: Function, name: str, entry: int) -> str:
     signature = f"({declared(function)})"
     claiming = ""
     if hot:
-        start = ["struct rs_thread_row *row = rs_row;",
+        start = ["struct rs_mpi_tally *tally = rs_mpi_fast_tally;",
                  f"void *next = rs_mpi_next_function({entry});"]
-        body = [*start, *when("!rs_mpi_is_fast(row, next)", body)]
+        body = [*start, *when("!rs_mpi_is_fast(tally, next)", body)]
         if function.fact("completes"):
             # Apart, so that a poll without claims need not save its arguments around a call.
             claiming = definition(
@@ -155,7 +178,9 @@ def entry_point(function: Function, name: str, entry: int) -> str:
                 start + fast_path(function))
             body += when(f"rs_mpi_needs_claims({completion(function)[1]})",
                          [f"return claiming_{name}({arguments(function)});"])
-        body += fast_path(function)
+            body += unclaimed_path(function)
+        else:
+            body += fast_path(function)
     flatten = "__attribute__((flatten)) " if hot else ""
     return (f"{claiming}RS_MPI_WRAPPER({name}, rs_wrap_{name}, {signature})\n"
             + definition(f"{flatten}int rs_wrap_{name}{signature}", body))

@@ -99,13 +99,14 @@ static inline bool complete(struct rs_mpi_tally *tally, struct rs_mpi_request *r
     return false;
 }
 
-void rs_mpi_settle_one(struct rs_mpi_tally *tally, rs_mpi_handle key, const void *status)
+int rs_mpi_settle_one(struct rs_mpi_tally *tally, rs_mpi_handle key, const void *status)
 {
     struct rs_mpi_slot *slot = rs_mpi_map_home(&followed, key);
     if (!rs_mpi_slot_holds(slot, key))
         slot = rs_mpi_map_find(&followed, key);
     if (slot && complete(tally, &slot->request, status))
         rs_mpi_map_remove(slot);
+    return RS_MPI_SUCCESS;
 }
 
 void rs_mpi_forget_request(const void *request)
@@ -197,8 +198,8 @@ static void release(const struct rs_mpi_watch *watch)
         free(watch->claims);
 }
 
-void rs_mpi_settle(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, int result, int done,
-                   const int *indices)
+int rs_mpi_settle(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, int result, int done,
+                  const int *indices)
 {
     for (int i = 0; i < done && i < watch->count; i++) {
         const int index = indices ? indices[i] : i;
@@ -215,4 +216,5 @@ void rs_mpi_settle(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, int r
         drop_failed(watch);
     if (watch->claims)
         release(watch);
+    return result;
 }

@@ -73,7 +73,9 @@ void *rs_mpi_watch_carefully(struct rs_mpi_tally *tally, struct rs_mpi_watch *wa
 /* In overlapping moves: around a call of memcpy, a wrapper would have to save its arguments. */
 static inline void rs_mpi_copy_handles(char *to, const char *from, size_t bytes)
 {
-    if (RS_LIKELY(bytes - 8 <= 8)) {
+    if (RS_LIKELY(bytes == 8)) {
+        __builtin_memcpy(to, from, 8);
+    } else if (bytes - 8 <= 8) {
         __builtin_memcpy(to, from, 8);
         __builtin_memcpy(to + bytes - 8, from + bytes - 8, 8);
     } else if (bytes > 16) {
@@ -92,8 +94,19 @@ static inline bool rs_mpi_needs_claims(int count, const void *requests)
     return !RS_LIKELY(!rs_mpi.threaded && (unsigned)count <= RS_MPI_WATCHED_ON_STACK && requests);
 }
 
-/* Before the call; gives the status argument to pass on. Nothing is looked up yet, so that a test
- * that finds nothing costs little. */
+/* Before a call that needs no claims; gives the status argument to pass on. Nothing is looked up
+ * yet, so that a test that finds nothing costs little. It leaves `claims` for the caller to clear.
+ */
+static inline void *rs_mpi_watch_unclaimed(struct rs_mpi_watch *watch, int count,
+                                           const void *requests, void *status)
+{
+    watch->count = count;
+    watch->requests = requests;
+    rs_mpi_copy_handles((char *)watch->copy, requests, (size_t)count * rs_mpi.abi.handle_size);
+    return watch->statuses = rs_mpi_status_or(status, watch->spare);
+}
+
+/* Before any call. */
 static inline void *rs_mpi_watch(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, int count,
                                  const void *requests, void *status)
 {
@@ -102,27 +115,28 @@ static inline void *rs_mpi_watch(struct rs_mpi_tally *tally, struct rs_mpi_watch
     if (rs_mpi_needs_claims(count, requests))
         return rs_mpi_watch_carefully(tally, watch, status);
     watch->claims = NULL;
-    rs_mpi_copy_handles((char *)watch->copy, requests, (size_t)count * rs_mpi.abi.handle_size);
-    return watch->statuses = rs_mpi_status_or(status, watch->spare);
+    return rs_mpi_watch_unclaimed(watch, count, requests, status);
 }
 
 /* The `done` requests at `indices`, or the first `done` if that is NULL, have the first statuses.
- */
-void rs_mpi_settle(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, int result, int done,
-                   const int *indices);
+ * Like those below it gives `result` back, so that a wrapper need not save a register for it. */
+int rs_mpi_settle(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, int result, int done,
+                  const int *indices);
 
 /* The usual case of that: one request, no error and no claims. */
-void rs_mpi_settle_one(struct rs_mpi_tally *tally, rs_mpi_handle key, const void *status);
+int rs_mpi_settle_one(struct rs_mpi_tally *tally, rs_mpi_handle key, const void *status);
 
 /* After the call. `flag` is NULL for a wait, and `index` for a single request. */
-static inline void rs_mpi_completed_one(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch,
-                                        int result, const int *flag, const int *index)
+static inline int rs_mpi_completed_one(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch,
+                                       int result, const int *flag, const int *index)
 {
     if (!RS_LIKELY(result == RS_MPI_SUCCESS && !watch->claims))
-        rs_mpi_settle(tally, watch, result, result == RS_MPI_SUCCESS && (!flag || *flag), index);
-    else if (!RS_LIKELY(flag && !*flag) && (!index || (unsigned)*index < (unsigned)watch->count))
-        rs_mpi_settle_one(tally, rs_mpi_handle_at(watch->copy, index ? (size_t)*index : 0),
-                          watch->statuses);
+        return rs_mpi_settle(tally, watch, result, result == RS_MPI_SUCCESS && (!flag || *flag),
+                             index);
+    if ((!flag || *flag) && (!index || (unsigned)*index < (unsigned)watch->count))
+        return rs_mpi_settle_one(tally, rs_mpi_handle_at(watch->copy, index ? (size_t)*index : 0),
+                                 watch->statuses);
+    return RS_MPI_SUCCESS;
 }
 
 static inline bool rs_mpi_has_statuses(int result)
@@ -130,20 +144,22 @@ static inline bool rs_mpi_has_statuses(int result)
     return result == RS_MPI_SUCCESS || result == rs_mpi.abi.error_in_status;
 }
 
-static inline void rs_mpi_completed_all(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch,
-                                        int result, const int *flag)
+static inline int rs_mpi_completed_all(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch,
+                                       int result, const int *flag)
 {
     const bool done = result == RS_MPI_SUCCESS ? !flag || *flag : rs_mpi_has_statuses(result);
     if (done || result != RS_MPI_SUCCESS || watch->claims)
-        rs_mpi_settle(tally, watch, result, done ? watch->count : 0, NULL);
+        return rs_mpi_settle(tally, watch, result, done ? watch->count : 0, NULL);
+    return result;
 }
 
-static inline void rs_mpi_completed_some(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch,
-                                         int result, const int *done, const int *indices)
+static inline int rs_mpi_completed_some(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch,
+                                        int result, const int *done, const int *indices)
 {
     if (result != RS_MPI_SUCCESS || watch->claims || (watch->count > 0 && *done > 0))
-        rs_mpi_settle(tally, watch, result,
-                      watch->count > 0 && rs_mpi_has_statuses(result) ? *done : 0, indices);
+        return rs_mpi_settle(tally, watch, result,
+                             watch->count > 0 && rs_mpi_has_statuses(result) ? *done : 0, indices);
+    return result;
 }
 
 #pragma GCC visibility pop

@@ -39,7 +39,6 @@ struct rs_mpi_peer_tally {
 
 struct rs_mpi_tally {
     uint32_t current;    /* the call that the thread is inside, or 0 */
-    uint32_t pass;       /* the fast path is open while this equals rs_mpi_pass */
     uint64_t entered_at; /* in ticks: when the current call began */
     uintptr_t frame;     /* and where on the stack */
     uint32_t used;       /* until it is set, all that follows is zero */

@@ -2,7 +2,8 @@
 
 #include "mpi_call_names.h"
 
-_Atomic uint32_t rs_mpi_pass = RS_MPI_COUNTING;
+_Atomic uint32_t rs_mpi_paused;
+RS_THREAD_LOCAL struct rs_mpi_tally *rs_mpi_fast_tally;
 RS_THREAD_LOCAL struct rs_mpi_route rs_mpi_route;
 
 static RS_THREAD_LOCAL const struct rs_mpi_observer *boundary_observer;
@@ -11,14 +12,18 @@ static _Atomic bool seen_to_start;
 void rs_mpi_observe_boundaries(const struct rs_mpi_observer *observer)
 {
     boundary_observer = observer;
-    if (rs_row)
-        rs_row->mpi.pass = 0;
+    rs_mpi_fast_tally = NULL;
+}
+
+void rs_mpi_forget_row(void)
+{
+    rs_mpi_observe_boundaries(NULL);
 }
 
 void rs_mpi_control(int level)
 {
     if (level >= 0)
-        rs_mpi_pass = level == 0 ? RS_MPI_PAUSED : RS_MPI_COUNTING;
+        rs_mpi_paused = level == 0;
 }
 
 _Unwind_Reason_Code rs_mpi_unwinding(int version, _Unwind_Action actions)
@@ -69,9 +74,9 @@ void rs_mpi_enter(struct rs_mpi_visit *visit, uint32_t call)
 
     struct rs_mpi_tally *tally = visit->tally = &row->mpi;
     visit->readable = rs_mpi.known;
-    visit->counted = rs_mpi_pass == RS_MPI_COUNTING || call <= RS_MPI_LAST_LIFECYCLE_CALL;
+    visit->counted = !rs_mpi_paused || call <= RS_MPI_LAST_LIFECYCLE_CALL;
     tally->used = true;
-    tally->pass = visit->readable && !boundary_observer ? RS_MPI_COUNTING : 0;
+    rs_mpi_fast_tally = visit->readable && !boundary_observer ? tally : NULL;
     if (boundary_observer)
         boundary_observer->enter(row);
     rs_mpi_begin(tally, call, route.frame);

@@ -31,13 +31,15 @@
 #endif
 _Unwind_Reason_Code rs_mpi_unwinding(int version, _Unwind_Action actions);
 
-enum { RS_MPI_COUNTING = 1, RS_MPI_PAUSED };
-extern _Atomic uint32_t rs_mpi_pass;
+/* This thread's, once the slow path has found it fit for the fast one. */
+extern RS_THREAD_LOCAL struct rs_mpi_tally *rs_mpi_fast_tally;
+extern _Atomic uint32_t rs_mpi_paused;
 
-RS_MPI_INLINE bool rs_mpi_is_fast(const struct rs_thread_row *row, const void *function)
+RS_MPI_INLINE bool rs_mpi_is_fast(const struct rs_mpi_tally *tally, const void *function)
 {
-    return RS_LIKELY(row && function && row->mpi.current == 0 &&
-                     row->mpi.pass == atomic_load_explicit(&rs_mpi_pass, memory_order_relaxed));
+    return RS_LIKELY(tally && function) &&
+           RS_LIKELY(
+               !(atomic_load_explicit(&rs_mpi_paused, memory_order_relaxed) | tally->current));
 }
 
 RS_MPI_INLINE void *rs_mpi_next_function(uint32_t entry)
@@ -95,8 +97,11 @@ struct rs_mpi_observer {
     void (*leave)(struct rs_thread_row *row);
 };
 
-/* For the calling thread, from its next call on. NULL ends it. */
+/* For the calling thread, from its next call on. */
 void rs_mpi_observe_boundaries(const struct rs_mpi_observer *observer);
+
+/* Before the calling thread gives up its row. */
+void rs_mpi_forget_row(void);
 
 #pragma GCC visibility pop
 #endif
