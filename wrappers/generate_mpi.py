@@ -131,59 +131,79 @@ def slow_path(function: Function) -> str:
         "return result;"])
 
 
-def fast_call(function: Function, before: List[str], after: List[str]) -> List[str]:
+def fast_call(function: Function, suffix: str = "") -> List[str]:
     """Follows the declarations of `tally` and `next`."""
-    return [*before,
-            f"rs_mpi_begin(tally, {number(function)}, RS_MPI_FRAME);",
+    return [f"rs_mpi_begin{suffix}(tally, {number(function)}, RS_MPI_FRAME);",
             *real_call(function, "next"),
-            f"rs_mpi_end(tally, {number(function)});",
-            *after]
+            f"rs_mpi_end{suffix}(tally, {number(function)});"]
 
 
 def fast_path(function: Function) -> List[str]:
-    return fast_call(function, preparations(function, FAST),
-                     [*bookkeeping(function, FAST), "return result;"])
+    return [*preparations(function, FAST), *fast_call(function), *bookkeeping(function, FAST),
+            "return result;"]
 
 
-def unclaimed_path(function: Function) -> List[str]:
-    """For a wait or a test. Programs poll by the million, and most polls find nothing: so the
-    outputs wait in memory, and not in registers that would have to be saved and restored."""
+def unclaimed_parts(function: Function) -> Tuple[List[str], List[str]]:
+    """What goes before and after a wait or a poll. Its outputs wait in memory, and not in registers
+    that would have to be saved and restored."""
+    if not function.fact("completes"):
+        found = function.fact("finds")
+        return [f"const int *const volatile kept_{found} = {found};"], ["return result;"]
     kind, requests, outputs = completion(function)
     kept = {name: f"kept_{name}" for name in outputs if name != "NULL"}
-    found_nothing = "RS_LIKELY(result == RS_MPI_SUCCESS && !*kept_flag)"
-    return fast_call(function, [
-        "struct rs_mpi_watch watch;",
-        *(f"const int *const volatile {copy} = {name};" for name, copy in kept.items()),
-        f"status = rs_mpi_watch_unclaimed(&watch, {requests}, status);",
-    ], [
-        *when(found_nothing, ["return result;"] if "flag" in kept else []),
-        "watch.claims = NULL;",
-        f"return {completed(kind, [kept.get(name, name) for name in outputs])}"])
+    return (["struct rs_mpi_watch watch;",
+             *(f"const int *const volatile {copy} = {name};" for name, copy in kept.items()),
+             f"status = rs_mpi_watch_unclaimed(&watch, {requests}, status);"],
+            ["watch.claims = NULL;",
+             f"return {completed(kind, [kept.get(name, name) for name in outputs])}"])
+
+
+def poll(function: Function, timed: bool) -> List[str]:
+    before, after = unclaimed_parts(function)
+    in_vain = f"RS_LIKELY(result == RS_MPI_SUCCESS && !*kept_{function.fact('finds')})"
+    return [*before, *fast_call(function, "" if timed else "_untimed"),
+            *when(in_vain + ("" if timed else " && rs_mpi_is_same_tick(&tally->stretch)"),
+                  [f"rs_mpi_count_down(tally, {number(function)});", "return RS_MPI_SUCCESS;"]),
+            "rs_mpi_interrupt_stretch(tally, RS_MPI_IN_POLL);",
+            *after]
+
+
+def hot_entry(function: Function, detours: List[str], unclaimed: str) -> List[str]:
+    if function.fact("finds"):
+        goes_on = f"rs_mpi_goes_on_polling(tally, next, {number(function)}){unclaimed}"
+        return [f"const bool goes_on = {goes_on};",
+                *when("RS_LIKELY(goes_on && tally->stretch.timing == RS_MPI_UNTIMED)",
+                      poll(function, timed=False)),
+                *when("!goes_on", detours),
+                *poll(function, timed=True)]
+    if function.fact("completes"):
+        before, after = unclaimed_parts(function)
+        return [*detours, *before, *fast_call(function), *after]
+    return [*detours, *fast_path(function)]
 
 
 def entry_point(function: Function, name: str, entry: int) -> str:
-    body = [f"RS_MPI_ROUTE({entry});", f"return slow_{function.name}({arguments(function)});"]
-    hot = (function.fact("kind") == "hot" and function.name == function.call
-           and function.form != Form.PERSISTENT)
     signature = f"({declared(function)})"
-    claiming = ""
-    if hot:
-        start = ["struct rs_mpi_tally *tally = rs_mpi_fast_tally;",
-                 f"void *next = rs_mpi_next_function({entry});"]
-        body = [*start, *when("!rs_mpi_is_fast(tally, next)", body)]
-        if function.fact("completes"):
-            # Apart, so that a poll without claims need not save its arguments around a call.
-            claiming = definition(
-                f"static __attribute__((noinline, flatten)) int claiming_{name}{signature}",
-                start + fast_path(function))
-            body += when(f"rs_mpi_needs_claims({completion(function)[1]})",
-                         [f"return claiming_{name}({arguments(function)});"])
-            body += unclaimed_path(function)
-        else:
-            body += fast_path(function)
-    flatten = "__attribute__((flatten)) " if hot else ""
-    return (f"{claiming}RS_MPI_WRAPPER({name}, rs_wrap_{name}, {signature})\n"
-            + definition(f"{flatten}int rs_wrap_{name}{signature}", body))
+    export = f"RS_MPI_WRAPPER({name}, rs_wrap_{name}, {signature})\n"
+    head = f"int rs_wrap_{name}{signature}"
+    slow = [f"RS_MPI_ROUTE({entry});", f"return slow_{function.name}({arguments(function)});"]
+    if (function.fact("kind") != "hot" or function.name != function.call
+            or function.form == Form.PERSISTENT):
+        return export + definition(head, slow)
+    start = ["struct rs_mpi_tally *tally = rs_mpi_fast_tally;",
+             f"void *next = rs_mpi_next_function({entry});"]
+    detours = when("!rs_mpi_is_fast(tally, next)", slow)
+    claiming = unclaimed = ""
+    if function.fact("completes"):
+        # Apart, so that a call without claims need not save its arguments around another.
+        claiming = definition(
+            f"static __attribute__((noinline, flatten)) int claiming_{name}{signature}",
+            start + fast_path(function))
+        needs_claims = f"rs_mpi_needs_claims({completion(function)[1]})"
+        detours += when(needs_claims, [f"return claiming_{name}({arguments(function)});"])
+        unclaimed = f" && !{needs_claims}"
+    return claiming + export + definition(f"__attribute__((flatten)) {head}",
+                                          start + hot_entry(function, detours, unclaimed))
 
 
 def wrappers(functions: List[Function]) -> Iterator[str]:

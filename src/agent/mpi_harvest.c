@@ -41,6 +41,7 @@ static void harvest_call(const struct rs_mpi_tally *tally, size_t id, double ns_
         .time_ns = to_ns(counted->ticks, ns_per_tick),
         .bytes_sent = counted->bytes[RS_MPI_SENT],
         .bytes_received = counted->bytes[RS_MPI_RECEIVED],
+        .untimed_calls = counted->calls > 0 ? tally->poll_samples[id].untimed_calls : 0,
         .bytes_unknown = missing != NULL,
     };
     if (part.calls == 0 && !tally->requested[id])

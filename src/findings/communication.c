@@ -16,6 +16,7 @@ static const double little_imbalance = 0.1;
 static const double slowest_message_s = 500e-6, slowest_bytes_per_s = 200e6;
 /* From here on, a message's size matters more than its start. */
 static const double large_bytes = 16384;
+static const double many_polls = 50; /* for each message */
 
 struct traffic {
     double messages, bytes;
@@ -100,6 +101,11 @@ static const char *advice_on(const struct rs_mpi_call *call, const struct traffi
     if (is_any(call->name, (const char *[]){ "MPI_Comm_", "MPI_Cart_", "MPI_Win_create",
                                              "MPI_Win_allocate", "MPI_Win_free", NULL }))
         return "Make communicators and windows once, and use them again.";
+    if (is_any(call->name, (const char *[]){ "MPI_Test", "MPI_Iprobe", "MPI_Improbe", NULL }) &&
+        traffic->messages > 0 && (double)call->calls > many_polls * traffic->messages)
+        return "Nearly all of these polls find nothing. If the program works between them, poll "
+               "less often. If it only waits, the ranks take turns at being late: balance each "
+               "phase of the program on its own.";
     if (missing && traffic->messages == 0)
         return "Try fewer ranks, each with more of the problem, and communicate less often.";
     if ((double)call->time_ns * 1e-9 >

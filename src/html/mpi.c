@@ -4,6 +4,7 @@
 
 #include "html/bars.h"
 #include "html/sections.h"
+#include "report/mpi_text.h"
 #include "report/overview.h"
 #include "util/memory.h"
 
@@ -45,7 +46,7 @@ static void add_times(struct rs_page *page, const struct rs_mpi_call *const *cal
     for (size_t i = 0; i < count && i < MOST_CALLS; i++) {
         const double time_s = (double)calls[i]->time_ns * 1e-9 / runs;
         const double made = (double)calls[i]->calls / runs;
-        char *text = rs_format("%s in %s call%s", rs_show_seconds(time_s).text,
+        char *text = rs_format("%s in %s call%s", rs_show_call_time(calls[i], runs).text,
                                rs_show_count(made).text, made == 1 ? "" : "s");
         bars.longest = fmax(bars.longest, time_s);
         rs_bars_add(page, &bars, calls[i]->name, &time_s, text);

@@ -24,6 +24,8 @@ enum {
 #define RS_ENV_OUTPUT "RANKSTAT_OUTPUT"
 /* Seconds for which the agent measures an idle node before it answers the first process. */
 #define RS_ENV_IDLE "RANKSTAT_IDLE"
+/* Anything but 0 has the probe take two timestamps for each MPI call, however fast they come. */
+#define RS_ENV_TIME_EVERY_POLL "RANKSTAT_TIME_EVERY_POLL"
 /* Set by `run` alone: "RUN:TOKEN", where the token is new for each start of the command. */
 #define RS_ENV_RUN "RANKSTAT_RUN"
 /* Set by `run`: the Slurm step that it runs in itself. */

@@ -66,6 +66,7 @@ struct rs_mpi_call *rs_mpi_profile_add_call(struct rs_mpi_profile *sum,
 {
     struct rs_mpi_call *call = call_named(sum, part->name);
     accumulate(&call->calls, part->calls);
+    accumulate(&call->untimed_calls, part->untimed_calls);
     accumulate(&call->time_ns, part->time_ns);
     accumulate(&call->bytes_sent, part->bytes_sent);
     accumulate(&call->bytes_received, part->bytes_received);
@@ -83,6 +84,14 @@ void rs_mpi_profile_add(struct rs_mpi_profile *sum, const struct rs_mpi_profile 
     sum->peers_unknown |= part->peers_unknown;
     if (!sum->bytes_missing)
         sum->bytes_missing = rs_strdup(part->bytes_missing);
+}
+
+bool rs_mpi_profile_has_estimates(const struct rs_mpi_profile *profile)
+{
+    for (size_t i = 0; i < profile->call_count; i++)
+        if (profile->calls[i].untimed_calls > 0)
+            return true;
+    return false;
 }
 
 void rs_mpi_profile_free(struct rs_mpi_profile *profile)
@@ -121,12 +130,14 @@ json_t *rs_mpi_profile_store(const struct rs_mpi_profile *profile)
     json_t *calls = json_object();
     for (size_t i = 0; i < profile->call_count; i++) {
         const struct rs_mpi_call *call = &profile->calls[i];
+        json_t *untimed =
+            call->untimed_calls ? json_integer((json_int_t)call->untimed_calls) : NULL;
         json_object_set_new(
             calls, call->name,
-            json_pack("[IIoooo]", (json_int_t)call->calls, (json_int_t)call->time_ns,
+            json_pack("[IIooooo*]", (json_int_t)call->calls, (json_int_t)call->time_ns,
                       store_bytes(call, call->bytes_sent), store_bytes(call, call->bytes_received),
                       store_bins(&call->sent_sizes, &size_layout),
-                      store_bins(&call->received_sizes, &size_layout)));
+                      store_bins(&call->received_sizes, &size_layout), untimed));
     }
     json_t *stored = json_pack("{so ss*}", "calls", calls, "bytes_missing", profile->bytes_missing);
     if (profile->peers_unknown)
@@ -169,7 +180,9 @@ static bool load_call(json_t *stored, struct rs_mpi_call *call)
            (call->bytes_unknown || (load_count(stored, 2, &call->bytes_sent) &&
                                     load_count(stored, 3, &call->bytes_received))) &&
            load_bins(json_array_get(stored, 4), &size_layout, &call->sent_sizes) &&
-           load_bins(json_array_get(stored, 5), &size_layout, &call->received_sizes);
+           load_bins(json_array_get(stored, 5), &size_layout, &call->received_sizes) &&
+           (json_array_size(stored) == CALL_FIELDS ||
+            load_count(stored, CALL_FIELDS, &call->untimed_calls));
 }
 
 static bool load_parts(json_t *stored, struct rs_mpi_profile *profile, struct rs_error *err)

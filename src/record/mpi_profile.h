@@ -24,6 +24,7 @@ struct rs_mpi_bins {
 struct rs_mpi_call {
     char *name;
     uint64_t calls, bytes_sent, bytes_received, time_ns;
+    uint64_t untimed_calls; /* polls whose time is estimated from a sample */
     bool bytes_unknown;
     struct rs_mpi_bins sent_sizes, received_sizes;
 };
@@ -43,12 +44,14 @@ void rs_mpi_bins_add(struct rs_mpi_bins *bins, struct rs_mpi_bin part);
 struct rs_mpi_call *rs_mpi_profile_add_call(struct rs_mpi_profile *sum,
                                             const struct rs_mpi_call *part);
 void rs_mpi_profile_add(struct rs_mpi_profile *sum, const struct rs_mpi_profile *part);
+bool rs_mpi_profile_has_estimates(const struct rs_mpi_profile *profile);
 void rs_mpi_profile_free(struct rs_mpi_profile *profile);
 
 /* The stored form:
- *   { "calls": { NAME: [calls, time_ns, sent | null, received | null, SIZES, SIZES] },
+ *   { "calls": { NAME: [calls, time_ns, sent | null, received | null, SIZES, SIZES, untimed] },
  *     "peers": [rank, messages, bytes, ...] | null, "bytes_missing": "why" }
- * SIZES is [class, messages, ...], first sent, then received. The last two keys may be absent. */
+ * SIZES is [class, messages, ...], first sent, then received. `untimed` and the last two
+ * keys may be absent. */
 json_t *rs_mpi_profile_store(const struct rs_mpi_profile *profile);
 bool rs_mpi_profile_load(json_t *stored, struct rs_mpi_profile *profile, struct rs_error *err);
 #endif

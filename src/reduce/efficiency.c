@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "reduce/tally.h"
+#include "util/memory.h"
 
 static uint64_t largest_team(const struct rs_thread_record *thread)
 {
@@ -73,6 +74,7 @@ struct step {
 
 struct sums {
     double mpi_s, mpi_window_s;
+    const char *mpi_note;
     double mean_work_s, most_work_s, longest_s, offered_s;
     struct rs_team_times team;
     struct rs_metric_value memory;
@@ -90,6 +92,8 @@ static void add_rank(struct sums *sums, struct step *step, const struct rs_rank_
     if (!isnan(mpi_s)) {
         sums->mpi_s += mpi_s;
         sums->mpi_window_s += rank->window_s;
+        if (!sums->mpi_note)
+            sums->mpi_note = rank->scope.figures[RS_MPI_TIME_S].note;
     }
     sums->team.useful_s += rank->team.useful_s;
     sums->team.idle_in_serial_s += rank->team.idle_in_serial_s;
@@ -119,6 +123,33 @@ static void set_share(struct rs_metric_value *figure, double part, double whole,
         figure->value = fmin(fmax(part / whole, 0), 1);
 }
 
+static void set_efficiencies(struct rs_metric_value *figures, const struct sums *sums)
+{
+    if (sums->mpi_window_s > 0)
+        figures[RS_MPI_TIME_S].value = sums->mpi_s;
+    set_share(&figures[RS_MPI_SHARE], sums->mpi_s, sums->mpi_window_s, NULL);
+    set_share(&figures[RS_IMBALANCE], sums->most_work_s - sums->mean_work_s, sums->most_work_s,
+              NULL);
+    const struct rs_team_times *team = &sums->team;
+    const bool uses_openmp = team->uses_openmp || team->why_unknown;
+    if (sums->mpi_window_s == 0 && !uses_openmp)
+        return;
+    set_share(&figures[RS_PARALLEL_EFFICIENCY], team->useful_s, sums->offered_s, team->why_unknown);
+    set_share(&figures[RS_LOAD_BALANCE], sums->mean_work_s, sums->most_work_s, NULL);
+    set_share(&figures[RS_COMMUNICATION_EFFICIENCY], sums->most_work_s, sums->longest_s, NULL);
+    if (!uses_openmp)
+        return;
+    set_share(&figures[RS_OPENMP_SERIAL], team->idle_in_serial_s, sums->offered_s,
+              team->why_unknown);
+    set_share(&figures[RS_OPENMP_IMBALANCE], team->idle_in_regions_s, sums->offered_s,
+              team->why_unknown);
+}
+
+static const enum rs_figure from_mpi_time[] = { RS_MPI_TIME_S,   RS_MPI_SHARE,
+                                                RS_IMBALANCE,    RS_PARALLEL_EFFICIENCY,
+                                                RS_LOAD_BALANCE, RS_COMMUNICATION_EFFICIENCY,
+                                                RS_OPENMP_SERIAL };
+
 void rs_scope_set_rank_figures(struct rs_scope *scope, const struct rs_summary *summary,
                                const size_t *ranks, size_t count)
 {
@@ -134,21 +165,8 @@ void rs_scope_set_rank_figures(struct rs_scope *scope, const struct rs_summary *
             end_step(&sums, &step);
     }
     figures[RS_PEAK_MEMORY_BYTES] = sums.memory;
-    if (sums.mpi_window_s > 0)
-        figures[RS_MPI_TIME_S].value = sums.mpi_s;
-    set_share(&figures[RS_MPI_SHARE], sums.mpi_s, sums.mpi_window_s, NULL);
-    set_share(&figures[RS_IMBALANCE], sums.most_work_s - sums.mean_work_s, sums.most_work_s, NULL);
-    const struct rs_team_times *team = &sums.team;
-    const bool uses_openmp = team->uses_openmp || team->why_unknown;
-    if (sums.mpi_window_s == 0 && !uses_openmp)
-        return;
-    set_share(&figures[RS_PARALLEL_EFFICIENCY], team->useful_s, sums.offered_s, team->why_unknown);
-    set_share(&figures[RS_LOAD_BALANCE], sums.mean_work_s, sums.most_work_s, NULL);
-    set_share(&figures[RS_COMMUNICATION_EFFICIENCY], sums.most_work_s, sums.longest_s, NULL);
-    if (!uses_openmp)
-        return;
-    set_share(&figures[RS_OPENMP_SERIAL], team->idle_in_serial_s, sums.offered_s,
-              team->why_unknown);
-    set_share(&figures[RS_OPENMP_IMBALANCE], team->idle_in_regions_s, sums.offered_s,
-              team->why_unknown);
+    set_efficiencies(figures, &sums);
+    for (size_t i = 0; i < RS_COUNT(from_mpi_time); i++)
+        if (!isnan(figures[from_mpi_time[i]].value))
+            figures[from_mpi_time[i]].note = sums.mpi_note;
 }

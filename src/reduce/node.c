@@ -100,6 +100,7 @@ static void reduce_thread(struct work *work, size_t rank, size_t index, struct p
     struct rs_tally tally = { 0 };
     struct rs_placement placement = { 0 }, other;
     double wall_s = 0, mpi_s = 0;
+    const char *mpi_note = NULL;
     for (size_t run = 0; run < work->columns.run_count; run++) {
         const struct rs_placed_rank *placed = &work->runs[run].ranks[rank];
         if (index >= placed->data->thread_count)
@@ -110,6 +111,9 @@ static void reduce_thread(struct work *work, size_t rank, size_t index, struct p
             tally.caveat = "counted only from MPI_Init on, since no launcher started the program";
         wall_s += (double)record->wall_ns * 1e-9 / runs;
         mpi_s += (double)record->mpi_ns * 1e-9 / runs;
+        if (record->mpi_ns > 0 && rs_mpi_profile_has_estimates(&placed->data->mpi))
+            mpi_note = "of polls that came under 0.4 us apart, only a sample was timed; "
+                       "RANKSTAT_TIME_EVERY_POLL=1 times them all, which slows the job";
         rs_place_thread(&work->map, record, thread->record ? &other : &placement);
         if (thread->record)
             rs_placement_merge(&placement, &other);
@@ -125,7 +129,7 @@ static void reduce_thread(struct work *work, size_t rank, size_t index, struct p
     thread->cpus = rs_cpu_mask_items(&placement.cpus, &thread->cpu_count);
     rs_scope_clear(&thread->scope);
     if (work->runs[0].ranks[rank].data->mpi_library)
-        thread->scope.figures[RS_MPI_TIME_S].value = mpi_s;
+        thread->scope.figures[RS_MPI_TIME_S] = (struct rs_metric_value){ mpi_s, mpi_note };
     add_to_pool(work, rank_pool, &tally, &placement, role);
     add_to_pool(work, &work->whole, &tally, &placement, role);
 
@@ -144,11 +148,15 @@ static void reduce_thread(struct work *work, size_t rank, size_t index, struct p
 static void set_mpi_figures(struct rs_rank_summary *rank)
 {
     struct rs_metric_value *figures = rank->scope.figures;
-    for (size_t i = 0; i < rank->thread_count; i++)
-        figures[RS_MPI_TIME_S].value =
-            fmax(figures[RS_MPI_TIME_S].value, rank->threads[i].scope.figures[RS_MPI_TIME_S].value);
-    if (!isnan(figures[RS_MPI_TIME_S].value) && rank->window_s > 0)
-        figures[RS_MPI_SHARE].value = fmin(figures[RS_MPI_TIME_S].value / rank->window_s, 1);
+    struct rs_metric_value *time = &figures[RS_MPI_TIME_S];
+    for (size_t i = 0; i < rank->thread_count; i++) {
+        const struct rs_metric_value own = rank->threads[i].scope.figures[RS_MPI_TIME_S];
+        *time = (struct rs_metric_value){ fmax(time->value, own.value),
+                                          time->note ? time->note : own.note };
+    }
+    if (!isnan(time->value) && rank->window_s > 0)
+        figures[RS_MPI_SHARE] =
+            (struct rs_metric_value){ fmin(time->value / rank->window_s, 1), time->note };
 }
 
 static void reduce_rank(struct work *work, size_t index)

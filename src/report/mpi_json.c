@@ -20,10 +20,11 @@ static json_t *mean(uint64_t sum, double runs)
 static json_t *call_json(const struct rs_mpi_call *call, double runs)
 {
     bool known = !call->bytes_unknown;
-    return json_pack("{so so so sf}", "calls", mean(call->calls, runs), "bytes_sent",
+    return json_pack("{so so so sf so*}", "calls", mean(call->calls, runs), "bytes_sent",
                      known ? mean(call->bytes_sent, runs) : json_null(), "bytes_received",
                      known ? mean(call->bytes_received, runs) : json_null(), "time_s",
-                     (double)call->time_ns / 1e9 / runs);
+                     (double)call->time_ns / 1e9 / runs, "untimed_calls",
+                     call->untimed_calls > 0 ? mean(call->untimed_calls, runs) : NULL);
 }
 
 static json_t *histogram_json(const struct rs_mpi_bins *sizes, double runs)

@@ -15,13 +15,20 @@ static int by_falling_time(const void *left, const void *right)
     return a_setup != b_setup ? RS_ORDER(a_setup, b_setup) : RS_ORDER((*b)->time_ns, (*a)->time_ns);
 }
 
+struct rs_shown rs_show_call_time(const struct rs_mpi_call *call, double runs)
+{
+    const struct rs_metric_value time = { (double)call->time_ns * 1e-9 / runs,
+                                          call->untimed_calls > 0 ? "sampled" : NULL };
+    return rs_mark(rs_show_seconds(time.value), time);
+}
+
 static void add_call(struct rs_table *table, const struct rs_mpi_call *call, double runs)
 {
     const double per_run = call->bytes_unknown ? NAN : 1 / runs;
     rs_table_row(table);
     rs_table_text(table, "call", call->name);
     rs_table_number(table, "calls", rs_show_count((double)call->calls / runs).text);
-    rs_table_number(table, "time", rs_show_seconds((double)call->time_ns * 1e-9 / runs).text);
+    rs_table_number(table, "time", rs_show_call_time(call, runs).text);
     rs_table_number(table, "bytes sent", rs_show_count((double)call->bytes_sent * per_run).text);
     rs_table_number(table, "bytes received",
                     rs_show_count((double)call->bytes_received * per_run).text);

@@ -132,9 +132,9 @@ static void print_mpi(const struct rs_summary *summary, FILE *out)
     /* A call that never ended has no time in the table, and may be the longest. */
     if (!summary->complete)
         longest = NULL;
-    const double share = summary->job.figures[RS_MPI_SHARE].value;
-    if (!isnan(share))
-        headline(out, "MPI", rs_show_percent(share),
+    const struct rs_metric_value share = summary->job.figures[RS_MPI_SHARE];
+    if (!isnan(share.value))
+        headline(out, "MPI", rs_mark(rs_show_percent(share.value), share),
                  rs_format("of the ranks' time went to communicating or waiting%s%s",
                            longest ? ", most in " : "", longest ? longest->name : ""));
 }
@@ -145,9 +145,9 @@ static void print_imbalance(const struct rs_summary *summary, FILE *out)
     for (const struct rs_rank_summary *rank = summary->ranks;
          rank < summary->ranks + summary->rank_count; rank++)
         rs_spread_add(&work, rank, rs_rank_work_s(rank));
-    const double imbalance = summary->job.figures[RS_IMBALANCE].value;
-    if (summary->rank_count > summary->step_count && !isnan(imbalance))
-        headline(out, "Imbalance", rs_show_percent(imbalance),
+    const struct rs_metric_value imbalance = summary->job.figures[RS_IMBALANCE];
+    if (summary->rank_count > summary->step_count && !isnan(imbalance.value))
+        headline(out, "Imbalance", rs_mark(rs_show_percent(imbalance.value), imbalance),
                  rs_format("rank %s computed for %s, the average rank for %s",
                            rs_show_rank(summary, work.highest).text,
                            rs_show_seconds(work.most).text,

@@ -36,7 +36,7 @@ bool rs_read_lines(const char *path, rs_line_handler *handle, void *context, str
     FILE *file = fopen(path, "re");
     if (!file)
         return rs_refuse_errno(err, errno, "cannot open %s", path);
-    char *buffer = rs_alloc(RS_MAX_LINE, 1);
+    char *buffer = rs_resize(NULL, RS_MAX_LINE); /* not zeroed, which would touch every page */
     struct rs_line line = { .ended = true };
     bool ok = true;
     while (ok && line.ended) {

@@ -126,6 +126,10 @@ def test_waiting_for_the_busiest_rank_is_not_charged_to_mpi_too():
     ({"MPI_Alltoall": call(40, 40_000, size=3 << 20)}, "2 MiB to 4 MiB", "bandwidth"),
     ({"MPI_Waitall": call(39, 40_000), "MPI_Isend": call(1, 40_000, size=1 << 20)},
      "1 MiB to 2 MiB", "bandwidth"),
+    ({"MPI_Testany": call(39, 800_000_000), "MPI_Isend": call(1, 40_000, size=1 << 20)},
+     "MPI_Testany", "poll less often"),
+    ({"MPI_Test": call(39, 80_000), "MPI_Isend": call(1, 40_000, size=1 << 20)},
+     "MPI_Test", "bandwidth"),
     ({"MPI_Recv": call(40, 100, size=8)}, "100 calls of 400 ms", "mostly waiting"),
     ({"MPI_File_write_all": call(40, 10, size=1 << 20)}, "MPI_File_write_all", "files")])
 def test_the_advice_on_mpi_follows_the_call_and_its_sizes(calls, evidence, advice):

@@ -58,6 +58,18 @@ TEST(an_mpi_profile_is_stored_as_it_was_loaded)
     rs_mpi_profile_free(&profile);
 }
 
+TEST(untimed_polls_are_stored_and_add_up)
+{
+    struct rs_mpi_profile sum = { 0 }, part;
+    struct rs_error err;
+    REQUIRE(load("{'calls': {'MPI_Test': [900, 7, 0, 0, [], [], 800]}}", &part, &err));
+    rs_mpi_profile_add(&sum, &part);
+    rs_mpi_profile_add(&sum, &part);
+    CU_ASSERT_TRUE(is_stored_as(&sum, "{'calls': {'MPI_Test': [1800, 14, 0, 0, [], [], 1600]}}"));
+    rs_mpi_profile_free(&sum);
+    rs_mpi_profile_free(&part);
+}
+
 TEST(a_malformed_mpi_profile_is_refused)
 {
     static const char *const malformed[] = {
@@ -70,6 +82,7 @@ TEST(a_malformed_mpi_profile_is_refused)
         "{'calls': {'MPI_Send': [1, 1, 1, 1, [64, 1], []]}}",
         "{'calls': {'MPI_Send': [1, 1, 1, 1, [3, 1, 4], []]}}",
         "{'calls': {'MPI_Send': [1, 1, 1, 1, [], 7]}}",
+        "{'calls': {'MPI_Test': [1, 1, 0, 0, [], [], -1]}}",
         "{'calls': {}, 'peers': [2, 1, 1, 1, 1, 1]}",
         "{'calls': {}, 'peers': [4294967296, 1, 1]}",
         "{'calls': {}, 'bytes_missing': 1}",

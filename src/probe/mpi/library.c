@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "probe/loader.h"
+#include "probe/mpi/polls.h"
 #include "probe/mpi/symbols.h"
 #include "probe/probe.h"
 
@@ -146,6 +147,7 @@ void rs_mpi_join(void *function)
 
     pthread_mutex_lock(&lock);
     identify(library);
+    rs_mpi_polls_configure();
     const bool first_world = rs_mpi.known && !rs_mpi.has_world &&
                              says_yes(library, "PMPI_Initialized") &&
                              !says_yes(library, "PMPI_Finalized");

@@ -37,19 +37,39 @@ struct rs_mpi_peer_tally {
     uint64_t bytes;
 };
 
+/* polls.h explains the next three. A trial is timed too, but only to see how fast the polls come.
+ */
+enum rs_mpi_timing { RS_MPI_UNTIMED, RS_MPI_SAMPLED, RS_MPI_TRIAL };
+
+struct rs_mpi_stretch {
+    uint32_t call; /* 0 between stretches, when every call is timed */
+    uint32_t timing;
+    int32_t polls_left; /* of it, or before the next */
+    uint32_t trust;     /* grows with each stretch of fast polls, and shrinks with any other */
+    uint64_t tick, start, calls_before, ticks_before; /* as it began */
+    uint64_t doubtful_ticks, lot;
+};
+
+struct rs_mpi_poll_sample {
+    uint64_t stretches, ticks, poll_ticks;
+    uint64_t untimed_calls, untimed_ticks, credited_ticks;
+};
+
 struct rs_mpi_tally {
     uint32_t current;    /* the call that the thread is inside, or 0 */
     uint64_t entered_at; /* in ticks: when the current call began */
     uintptr_t frame;     /* and where on the stack */
-    uint32_t used;       /* until it is set, all that follows is zero */
+    struct rs_mpi_stretch stretch;
+    uint32_t used; /* until it is set, all that follows is zero */
     uint32_t peer_count;
-    uint64_t started_at, finalized_at;
+    uint64_t first_entered_at, started_at, finalized_at;
     uint64_t paused_ticks; /* in calls that MPI_Pcontrol kept from being counted */
 
     uint8_t gaps[RS_MPI_MAX_CALLS];
     /* The thread started or completed a request of this call, which another may have made. */
     uint8_t requested[RS_MPI_MAX_CALLS];
     struct rs_mpi_call_tally calls[RS_MPI_MAX_CALLS];
+    struct rs_mpi_poll_sample poll_samples[RS_MPI_MAX_CALLS];
     uint64_t sizes[RS_MPI_MAX_CALLS][RS_MPI_DIRECTIONS][RS_MPI_SIZE_CLASSES];
     uint32_t peer_chains[RS_MPI_PEER_CHAINS];
     struct rs_mpi_peer_tally peers[1 + RS_MPI_MAX_PEERS]; /* the first sums the other peers */

@@ -75,7 +75,10 @@ void rs_mpi_enter(struct rs_mpi_visit *visit, uint32_t call)
     struct rs_mpi_tally *tally = visit->tally = &row->mpi;
     visit->readable = rs_mpi.known;
     visit->counted = !rs_mpi_paused || call <= RS_MPI_LAST_LIFECYCLE_CALL;
+    if (!tally->used)
+        tally->first_entered_at = rs_ticks();
     tally->used = true;
+    rs_mpi_interrupt_stretch(tally, RS_MPI_AFTER_POLLS);
     rs_mpi_fast_tally = visit->readable && !boundary_observer ? tally : NULL;
     if (boundary_observer)
         boundary_observer->enter(row);

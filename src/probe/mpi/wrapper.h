@@ -7,6 +7,7 @@
 #include <unwind.h>
 
 #include "counters/clock.h"
+#include "probe/mpi/polls.h"
 #include "probe/mpi/requests.h"
 #include "probe/mpi/rules.h"
 #include "probe/mpi/symbols.h"
@@ -35,11 +36,22 @@ _Unwind_Reason_Code rs_mpi_unwinding(int version, _Unwind_Action actions);
 extern RS_THREAD_LOCAL struct rs_mpi_tally *rs_mpi_fast_tally;
 extern _Atomic uint32_t rs_mpi_paused;
 
+RS_MPI_INLINE uint32_t rs_mpi_hindrances(const struct rs_mpi_tally *tally)
+{
+    return atomic_load_explicit(&rs_mpi_paused, memory_order_relaxed) | tally->current;
+}
+
 RS_MPI_INLINE bool rs_mpi_is_fast(const struct rs_mpi_tally *tally, const void *function)
 {
     return RS_LIKELY(tally && function) &&
-           RS_LIKELY(
-               !(atomic_load_explicit(&rs_mpi_paused, memory_order_relaxed) | tally->current));
+           RS_LIKELY(!(rs_mpi_hindrances(tally) | tally->stretch.call));
+}
+
+RS_MPI_INLINE bool rs_mpi_goes_on_polling(const struct rs_mpi_tally *tally, const void *function,
+                                          uint32_t call)
+{
+    return RS_LIKELY(tally && function) && RS_LIKELY(tally->stretch.call == call) &&
+           RS_LIKELY(!rs_mpi_hindrances(tally)) && rs_mpi_is_same_tick(&tally->stretch);
 }
 
 RS_MPI_INLINE void *rs_mpi_next_function(uint32_t entry)
@@ -47,18 +59,28 @@ RS_MPI_INLINE void *rs_mpi_next_function(uint32_t entry)
     return __atomic_load_n(&rs_mpi_next[entry], __ATOMIC_RELAXED);
 }
 
-RS_MPI_INLINE void rs_mpi_begin(struct rs_mpi_tally *tally, uint32_t call, uintptr_t frame)
+RS_MPI_INLINE void rs_mpi_begin_untimed(struct rs_mpi_tally *tally, uint32_t call, uintptr_t frame)
 {
     tally->frame = frame;
     tally->current = call;
+}
+
+RS_MPI_INLINE void rs_mpi_end_untimed(struct rs_mpi_tally *tally, uint32_t call)
+{
+    tally->calls[call].calls++;
+    tally->current = 0;
+}
+
+RS_MPI_INLINE void rs_mpi_begin(struct rs_mpi_tally *tally, uint32_t call, uintptr_t frame)
+{
+    rs_mpi_begin_untimed(tally, call, frame);
     tally->entered_at = rs_ticks();
 }
 
 RS_MPI_INLINE void rs_mpi_end(struct rs_mpi_tally *tally, uint32_t call)
 {
     tally->calls[call].ticks += rs_ticks() - tally->entered_at;
-    tally->calls[call].calls++;
-    tally->current = 0;
+    rs_mpi_end_untimed(tally, call);
 }
 
 /* What an entry tells its slow path, whose arguments are MPI's alone so that it is a tail call. */

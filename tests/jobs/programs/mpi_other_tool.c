@@ -2,6 +2,7 @@
 #include <mpi.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static int exchanges;
 static const char *region;
@@ -13,6 +14,14 @@ int MPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int 
     exchanges++;
     return PMPI_Sendrecv(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount, recvtype,
                          source, recvtag, comm, status);
+}
+
+/* Takes as many milliseconds as its tag says, as a poll does in which the library moves data. */
+int MPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status)
+{
+    if (tag > 0)
+        usleep(1000 * (unsigned)tag);
+    return PMPI_Iprobe(source, tag, comm, flag, status);
 }
 
 int MPI_Pcontrol(const int level, ...)

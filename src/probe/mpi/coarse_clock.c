@@ -1,0 +1,65 @@
+#include "probe/mpi/coarse_clock.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { SMALLEST_PAGE = 4096, ATTEMPTS = 3 };
+
+static const uint64_t stopped[2];
+const volatile uint64_t *_Atomic rs_coarse_clock = stopped;
+
+/* The first page of the vDSO's data. Reading a later one may raise SIGBUS. */
+static const volatile uint64_t *data_page(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    void *page = NULL;
+    char *line = NULL;
+    size_t size = 0;
+    while (maps && !page && getline(&line, &size, maps) > 0) {
+        const char *name = strpbrk(line, "/[");
+        if (name && strcmp(name, "[vvar]\n") == 0)
+            sscanf(line, "%p", &page);
+    }
+    free(line);
+    if (maps)
+        fclose(maps);
+    return page;
+}
+
+/* The page's layout is no part of the ABI, so the clock is recognised by what it shows. In a time
+ * namespace it shows nothing of the kind. */
+static void search(void)
+{
+    const volatile uint64_t *words = data_page();
+    for (int attempt = 0; words && attempt < ATTEMPTS; attempt++) {
+        struct timespec now;
+        if (clock_gettime(CLOCK_MONOTONIC_COARSE, &now) != 0 || now.tv_nsec == 0)
+            continue;
+        for (size_t i = 0; i + 1 < SMALLEST_PAGE / sizeof *words; i++)
+            if (words[i] == (uint64_t)now.tv_sec && words[i + 1] == (uint64_t)now.tv_nsec) {
+                rs_coarse_clock = &words[i];
+                return;
+            }
+    }
+}
+
+static void search_unnoticed(void)
+{
+    const int error = errno;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    search();
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = error;
+}
+
+bool rs_coarse_clock_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, search_unnoticed);
+    return rs_coarse_clock != stopped;
+}

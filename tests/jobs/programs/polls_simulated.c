@@ -1,0 +1,100 @@
+/* The probe's timing of polls, on a simulated clock of 1 ns a tick, where the truth is a sum.
+ *
+ * Each argument is a phase: POLLS,GAP,POLL,EVERY,EVENT,NS. A gap of GAP ns comes before each poll
+ * of POLL ns. At each EVERY-th, NS more pass in the EVENT: gap, poll, success or send (another
+ * call). */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "probe/mpi/wrapper.h"
+
+enum { POLL = 1, SEND, KERNEL_TICK_NS = 4000000 };
+
+static uint64_t now = 1, coarse[2];
+static struct rs_mpi_tally row, *const tally = &row;
+const volatile uint64_t *_Atomic rs_coarse_clock = coarse;
+_Atomic uint32_t rs_mpi_paused;
+
+uint64_t rs_ticks(void)
+{
+    return now;
+}
+
+bool rs_coarse_clock_start(void)
+{
+    return !getenv("NO_COARSE_CLOCK");
+}
+
+static void pass(uint64_t ns)
+{
+    now += ns;
+    coarse[1] = now / KERNEL_TICK_NS;
+}
+
+static void timed_call(uint32_t call, uint64_t ns)
+{
+    rs_mpi_begin(tally, call, 0);
+    pass(ns);
+    rs_mpi_end(tally, call);
+}
+
+static void slow_path(uint32_t call, uint64_t ns)
+{
+    rs_mpi_interrupt_stretch(tally, RS_MPI_AFTER_POLLS);
+    timed_call(call, ns);
+}
+
+/* As wrappers/generate_mpi.py strings it together. */
+static void poll_for(uint64_t ns, bool found)
+{
+    const bool goes_on = rs_mpi_goes_on_polling(tally, &now, POLL);
+    if (goes_on && tally->stretch.timing == RS_MPI_UNTIMED) {
+        rs_mpi_begin_untimed(tally, POLL, 0);
+        pass(ns);
+        rs_mpi_end_untimed(tally, POLL);
+        found = found || !rs_mpi_is_same_tick(&tally->stretch);
+    } else if (goes_on || rs_mpi_is_fast(tally, &now)) {
+        timed_call(POLL, ns);
+    } else {
+        slow_path(POLL, ns);
+        return;
+    }
+    if (found)
+        rs_mpi_interrupt_stretch(tally, RS_MPI_IN_POLL);
+    else
+        rs_mpi_count_down(tally, POLL);
+}
+
+static uint64_t next_number(char **text)
+{
+    return strtoull(strsep(text, ","), NULL, 10);
+}
+
+static void run_phase(char *text)
+{
+    const uint64_t polls = next_number(&text), gap = next_number(&text), poll = next_number(&text);
+    const uint64_t every = next_number(&text);
+    const char *event = strsep(&text, ",");
+    const uint64_t more = next_number(&text);
+    for (uint64_t i = 1; i <= polls; i++) {
+        const char *happens = i % every == 0 ? event : "";
+        const bool found = strcmp(happens, "success") == 0;
+        pass(gap + (strcmp(happens, "gap") == 0 ? more : 0));
+        if (strcmp(happens, "send") == 0)
+            slow_path(SEND, more);
+        poll_for(poll + (found || strcmp(happens, "poll") == 0 ? more : 0), found);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        run_phase(argv[i]);
+    slow_path(SEND, 0);
+    printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", tally->calls[POLL].calls,
+           tally->poll_samples[POLL].untimed_calls, tally->calls[POLL].ticks,
+           tally->calls[SEND].ticks);
+    return 0;
+}

@@ -1,0 +1,140 @@
+"""Polls that come so fast that only a sample of them is timed."""
+import collections
+import re
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from mpi_support import QUICK_START, build, launcher, totals, under_each_mpi
+from support import PROBE, SOURCE, TESTS, execute, program, rankstat, report
+
+POLLS, DELAY_S = 200_000, 0.3
+SPINNING = {**QUICK_START, "OMPI_MCA_mpi_yield_when_idle": 0}
+KERNEL_TICK_NS = 4_000_000
+
+needs_the_kernels_tick = pytest.mark.skipif(
+    "[vvar]" not in Path("/proc/self/maps").read_text(),
+    reason="this kernel shows a process no clock of its own, so every poll is timed")
+
+Phase = collections.namedtuple("Phase", "polls gap poll every event ns", defaults=(1, "none", 0))
+Simulated = collections.namedtuple("Simulated", "calls untimed poll_ns send_ns")
+
+
+def simulate(*phases, env=None):
+    simulator = program("jobs/programs/polls_simulated.c", f"-I{TESTS}/jobs/programs/simulated",
+                        f"-I{SOURCE}/src", f"{SOURCE}/src/probe/mpi/polls.c")
+    printed = execute(simulator, *(",".join(map(str, phase)) for phase in phases), env=env).stdout
+    return Simulated(*map(int, printed.split()))
+
+
+def events_ns(phases, *events):
+    return sum(phase.polls // phase.every * phase.ns for phase in phases if phase.event in events)
+
+
+def polls_ns(phases):
+    return sum(phase.polls * phase.poll for phase in phases) + events_ns(phases, "poll", "success")
+
+
+def wall_ns(phases):
+    return (polls_ns(phases) + events_ns(phases, "gap", "send")
+            + sum(phase.polls * phase.gap for phase in phases))
+
+
+def test_steady_polls_are_mostly_untimed_and_their_time_is_right():
+    found = simulate(Phase(1_000_000, gap=70, poll=30))
+    assert found.calls == 1_000_000
+    assert found.untimed == approx(15 / 16 * found.calls, rel=0.02)
+    assert found.poll_ns == approx(30 * found.calls, rel=0.001)
+
+
+@pytest.mark.parametrize("phases", [
+    *([Phase(20_000_000, 20, 30, every, event, 5000)]
+      for every in (128, 129, 2048, 2064) for event in ("gap", "poll", "success", "send")),
+    [Phase(20_000_000, 20, 30, 4000, "poll", 50_000)],
+    [Phase(10_000_000, 10, 90), Phase(10_000_000, 300, 20)],
+    [Phase(10_000_000, 300, 20), Phase(10_000_000, 10, 90)],
+    [Phase(10_000, 10, 90), Phase(5000, 300, 20)] * 500], ids=lambda phases: str(phases[:2]))
+def test_the_sample_follows_patterns_and_changes_of_pace(phases):
+    found = simulate(*phases)
+    assert found.untimed > found.calls / 2
+    assert found.poll_ns == approx(polls_ns(phases), abs=0.02 * wall_ns(phases))
+    assert found.send_ns == events_ns(phases, "send")
+
+
+@pytest.mark.parametrize("event", ["gap", "poll", "success", "send"])
+@pytest.mark.parametrize("every, ns", [(5000, 200_000), (50_000, 3_000_000), (7_000_001, 10**10)])
+def test_long_delays_are_misplaced_by_at_most_a_hundredth_of_the_time_and_a_tick(event, every, ns):
+    phases = [Phase(10_000_000, 20, 30, every, event, ns)]
+    found = simulate(*phases)
+    assert found.untimed > 0
+    assert found.poll_ns == approx(polls_ns(phases), abs=wall_ns(phases) / 100 + KERNEL_TICK_NS)
+
+
+@pytest.mark.parametrize("phase, env", [
+    (Phase(1_000_000, gap=400, poll=30), None),
+    (Phase(1_000_000, 20, 30, 10, "send", 100), None),
+    (Phase(1_000_000, 20, 30, 10, "success", 100), None),
+    (Phase(1000, 20, 30), None),
+    (Phase(1_000_000, 20, 30), {"NO_COARSE_CLOCK": 1})])
+def test_other_polls_are_all_timed(phase, env):
+    found = simulate(phase, env=env)
+    assert (found.untimed, found.poll_ns) == (0, polls_ns([phase]))
+
+
+def run(mpi, ranks, *arguments, env=None):
+    done = rankstat("run", "-o", "out", "--", *launcher(mpi, ranks), build("mpi_polls.c", mpi),
+                    *arguments, env={**SPINNING, **(env or {})})
+    return done.stdout, report()["ranks"][0]
+
+
+@needs_the_kernels_tick
+@under_each_mpi
+def test_calls_and_bytes_stay_exact_with_each_kind_of_poll(mpi):
+    printed, rank = run(mpi, 2, "each_kind")
+    made = dict(zip(["Test", "Testany", "Testall", "Testsome"], map(int, printed.split())))
+    assert totals(rank) == {**{name: (calls, 0, 0) for name, calls in made.items()},
+                            "Improbe": (POLLS, 0, 0), "Irecv": (80, 0, 8000), "Send": (80, 0, 0)}
+    assert any("untimed_calls" in call for call in rank["mpi"].values())
+
+
+@under_each_mpi
+def test_threads_that_poll_at_once_are_counted_exactly(mpi):
+    assert totals(run(mpi, 1, "threads", "multiple")[1]) == {"Iprobe": (4 * POLLS, 0, 0)}
+
+
+def test_a_pause_begins_and_ends_amid_fast_polls():
+    assert totals(run("openmpi", 1, "paused")[1])["Iprobe"] == (2 * POLLS, 0, 0)
+
+
+@needs_the_kernels_tick
+@pytest.mark.parametrize("scenario", ["long_poll", "long_gap"])
+def test_one_long_delay_amid_untimed_polls_is_put_where_it_was(scenario):
+    other = build("mpi_other_tool.c", "openmpi", "-shared", "-fPIC")
+    execute(*launcher("openmpi", 1), "-x", f"LD_PRELOAD={PROBE}:{other}",
+            build("mpi_polls.c", "openmpi"), scenario, env={**SPINNING, "RANKSTAT_OUTPUT": "out"})
+    rank, = report()["ranks"]
+    polls = rank["mpi"]["MPI_Iprobe"]
+    window_s = rank["metrics"]["mpi_time_s"] / rank["metrics"]["mpi_share"]
+    assert polls["untimed_calls"] > 0
+    assert (polls["time_s"] if scenario == "long_poll" else window_s - polls["time_s"]) >= DELAY_S
+
+
+@needs_the_kernels_tick
+def test_all_that_follows_from_sampled_polls_is_marked():
+    rank = run("openmpi", 1, "probe_in_vain")[1]
+    assert 0 < rank["mpi"]["MPI_Iprobe"]["untimed_calls"] < POLLS
+    for scope in rank, rank["threads"][0]:
+        assert "only a sample was timed" in scope["estimated"]["mpi_time_s"]
+    assert {"mpi_share", "parallel_efficiency", "load_balance", "communication_efficiency"} <= set(
+        report()["job"]["estimated"])
+    text = rankstat("report", "out").stdout
+    assert "RANKSTAT_TIME_EVERY_POLL=1" in text
+    assert re.search(r"^  MPI +~", text, re.M) and re.search(r"MPI_Iprobe +200,000 +~", text)
+
+
+def test_every_poll_is_timed_on_request():
+    rank = run("openmpi", 1, "probe_in_vain", env={"RANKSTAT_TIME_EVERY_POLL": 1})[1]
+    assert rank["mpi"]["MPI_Iprobe"]["calls"] == POLLS
+    assert "untimed_calls" not in rank["mpi"]["MPI_Iprobe"]
+    assert "mpi_time_s" not in rank["estimated"]
