@@ -15,6 +15,7 @@ static struct rs_strings names; /* one per place */
 #ifdef HAVE_LIBDW
 #include <elfutils/libdwfl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct symbol {
     uint64_t start, size;
@@ -64,9 +65,37 @@ static const struct symbol *symbol_around(const struct object *object, uint64_t 
     return best;
 }
 
+/* In the places where libdw looks for it. */
+static bool has_debug_file(const char *file, const char *link)
+{
+    static const char *const folders[][2] = { { "", "" },
+                                              { "", ".debug/" },
+                                              { "/usr/lib/debug", "" } };
+    const int length = (int)(basename(file) - file);
+    bool found = link && *link == '/' && access(link, R_OK) == 0;
+    for (size_t i = 0; !found && i < RS_COUNT(folders); i++) {
+        char *path = rs_format("%s%.*s%s%s%s", folders[i][0], length, file, folders[i][1],
+                               link ? link : basename(file), link ? "" : ".debug");
+        found = access(path, R_OK) == 0;
+        free(path);
+    }
+    return found;
+}
+
+/* When the standard search fails it loads a download client, and some thirty libraries with it. */
+static int find_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                          const char *file, const char *link, GElf_Word checksum, char **found)
+{
+    char *real = file ? realpath(file, NULL) : NULL;
+    const bool is_near = real && (has_debug_file(file, link) || has_debug_file(real, link));
+    free(real);
+    return (is_near ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo)(
+        module, data, name, base, file, link, checksum, found);
+}
+
 static const struct object *object_of(const char *file)
 {
-    static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo,
+    static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_debuginfo,
                                               .section_address = dwfl_offline_section_address };
     for (size_t i = 0; i < object_count; i++)
         if (strcmp(objects[i].file, file) == 0)

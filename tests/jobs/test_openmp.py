@@ -1,6 +1,7 @@
 """Parallel regions, efficiencies and --split, on programs whose shape is known: see teams.c."""
 import functools
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -134,6 +135,29 @@ def test_a_runtime_that_only_a_plugin_sees_is_found():
 @pytest.mark.parametrize("flag, name", [("-g0", "uneven._omp_fn.0"), ("-s", "teams+0x")])
 def test_with_less_debug_information_the_name_is_what_is_left(flag, name):
     assert regions("libgomp", "uneven", flag, ms=1)[0]["name"].startswith(name)
+
+
+def name_of_stripped(debug_file):
+    whole = openmp_program(SOURCE, "libgomp")
+    if debug_file:
+        Path(debug_file).parent.mkdir(exist_ok=True)
+        execute("objcopy", "--only-keep-debug", whole, debug_file)
+    link = [f"--add-gnu-debuglink={debug_file}"] if debug_file else []
+    execute("objcopy", "--strip-all", *link, whole, "stripped")
+    loader_log = {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": Path("loaded").absolute()}
+    rank, = measure("./stripped", "uneven", 1, env={**QUIET, **loader_log})["ranks"]
+    return rank["regions"][0]["name"]
+
+
+@pytest.mark.parametrize("debug_file", ["kept.dbg", ".debug/kept.dbg"])
+def test_debug_information_is_found_in_a_file_of_its_own(debug_file):
+    assert name_of_stripped(debug_file).startswith("uneven (teams.c:")
+
+
+def test_a_stripped_program_does_not_make_the_agent_load_a_download_client():
+    assert name_of_stripped(None).startswith("stripped+0x")
+    loaded = "".join(log.read_text() for log in Path().glob("loaded.*"))
+    assert "libdw" in loaded and "libdebuginfod" not in loaded
 
 
 def test_the_region_that_libomp_adds_for_teams_says_what_it_is():
