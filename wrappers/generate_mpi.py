@@ -72,8 +72,9 @@ def completion(function: Function) -> Tuple[str, str, List[str]]:
     return kind, f"{count}, {requests}", outputs
 
 
-def completed(kind: str, outputs: List[str]) -> str:
-    return f"rs_mpi_completed_{kind}(tally, &watch, result, {', '.join(outputs)});"
+def completed(function: Function, result: str, outputs: List[str]) -> str:
+    kind = completion(function)[0]
+    return f"rs_mpi_completed_{kind}(tally, &watch, {result}, {', '.join(outputs)});"
 
 
 def preparations(function: Function, path: Path) -> List[str]:
@@ -93,8 +94,7 @@ def preparations(function: Function, path: Path) -> List[str]:
 def bookkeeping(function: Function, path: Path) -> List[str]:
     call, moves, arrives = number(function), function.fact("moves"), function.fact("arrives")
     if function.fact("completes"):
-        kind, _, outputs = completion(function)
-        return when(path.readable, [completed(kind, outputs)])
+        return when(path.readable, [completed(function, "result", completion(function)[2])])
     if function.fact("after"):
         counted = FAST.credits + (" && visit.readable && visit.counted" if path == SLOW else "")
         return when(counted, [f"rs_mpi_{function.fact('after')};"])
@@ -143,43 +143,55 @@ def fast_path(function: Function) -> List[str]:
             "return result;"]
 
 
-def unclaimed_parts(function: Function) -> Tuple[List[str], List[str]]:
-    """What goes before and after a wait or a poll. Its outputs wait in memory, and not in registers
-    that would have to be saved and restored."""
+def outputs_of(function: Function) -> List[str]:
+    return completion(function)[2] if function.fact("completes") else [function.fact("finds")]
+
+
+def lean_start(function: Function) -> List[str]:
+    """For a poll, or a wait without claims. Values that are needed after a call wait in memory,
+    and not in registers that would have to be saved and restored."""
+    lines = [f"const int *const volatile kept_{name} = {name};"
+             for name in outputs_of(function) if name != "NULL"]
+    if function.fact("completes"):
+        lines += ["struct rs_mpi_watch watch;",
+                  f"status = rs_mpi_watch_unclaimed(&watch, {completion(function)[1]}, status);"]
+    return lines
+
+
+def lean_finish(function: Function, result: str) -> List[str]:
     if not function.fact("completes"):
-        found = function.fact("finds")
-        return [f"const int *const volatile kept_{found} = {found};"], ["return result;"]
-    kind, requests, outputs = completion(function)
-    kept = {name: f"kept_{name}" for name in outputs if name != "NULL"}
-    return (["struct rs_mpi_watch watch;",
-             *(f"const int *const volatile {copy} = {name};" for name, copy in kept.items()),
-             f"status = rs_mpi_watch_unclaimed(&watch, {requests}, status);"],
-            ["watch.claims = NULL;",
-             f"return {completed(kind, [kept.get(name, name) for name in outputs])}"])
+        return [f"return {result};"]
+    kept = [name if name == "NULL" else f"kept_{name}" for name in outputs_of(function)]
+    return ["watch.claims = NULL;", f"return {completed(function, result, kept)}"]
 
 
 def poll(function: Function, timed: bool) -> List[str]:
-    before, after = unclaimed_parts(function)
     in_vain = f"RS_LIKELY(result == RS_MPI_SUCCESS && !*kept_{function.fact('finds')})"
-    return [*before, *fast_call(function, "" if timed else "_untimed"),
-            *when(in_vain + ("" if timed else " && rs_mpi_is_same_tick(&tally->stretch)"),
+    if not timed:
+        in_vain += " && rs_mpi_is_same_tick(&tally->stretch)"
+    return [*lean_start(function),
+            *fast_call(function, "" if timed else "_untimed"),
+            *when(in_vain,
                   [f"rs_mpi_count_down(tally, {number(function)});", "return RS_MPI_SUCCESS;"]),
+            "const volatile int kept_result = result;",
             "rs_mpi_interrupt_stretch(tally, RS_MPI_IN_POLL);",
-            *after]
+            *lean_finish(function, "kept_result")]
 
 
-def hot_entry(function: Function, detours: List[str], unclaimed: str) -> List[str]:
+def hot_body(function: Function, slow: List[str], claiming: str) -> List[str]:
+    claims = function.fact("completes") and f"rs_mpi_needs_claims({completion(function)[1]})"
+    to_claiming = when(claims, [f"return {claiming}({arguments(function)});"]) if claims else []
     if function.fact("finds"):
-        goes_on = f"rs_mpi_goes_on_polling(tally, next, {number(function)}){unclaimed}"
-        return [f"const bool goes_on = {goes_on};",
-                *when("RS_LIKELY(goes_on && tally->stretch.timing == RS_MPI_UNTIMED)",
-                      poll(function, timed=False)),
-                *when("!goes_on", detours),
+        state = f"(tally, next, {number(function)})"
+        untimed = f"rs_mpi_is_untimed_poll{state}" + (f" && !{claims}" if claims else "")
+        return [*when(untimed, poll(function, timed=False)),
+                *when(f"!rs_mpi_is_fast_poll{state}", slow), *to_claiming,
                 *poll(function, timed=True)]
-    if function.fact("completes"):
-        before, after = unclaimed_parts(function)
-        return [*detours, *before, *fast_call(function), *after]
-    return [*detours, *fast_path(function)]
+    to_slow = when("!rs_mpi_is_fast(tally, next)", slow)
+    if claims:
+        return [*to_slow, *to_claiming, *lean_start(function), *fast_call(function),
+                *lean_finish(function, "result")]
+    return [*to_slow, *fast_path(function)]
 
 
 def entry_point(function: Function, name: str, entry: int) -> str:
@@ -192,18 +204,13 @@ def entry_point(function: Function, name: str, entry: int) -> str:
         return export + definition(head, slow)
     start = ["struct rs_mpi_tally *tally = rs_mpi_fast_tally;",
              f"void *next = rs_mpi_next_function({entry});"]
-    detours = when("!rs_mpi_is_fast(tally, next)", slow)
-    claiming = unclaimed = ""
-    if function.fact("completes"):
-        # Apart, so that a call without claims need not save its arguments around another.
-        claiming = definition(
-            f"static __attribute__((noinline, flatten)) int claiming_{name}{signature}",
-            start + fast_path(function))
-        needs_claims = f"rs_mpi_needs_claims({completion(function)[1]})"
-        detours += when(needs_claims, [f"return claiming_{name}({arguments(function)});"])
-        unclaimed = f" && !{needs_claims}"
-    return claiming + export + definition(f"__attribute__((flatten)) {head}",
-                                          start + hot_entry(function, detours, unclaimed))
+    text = export + definition(f"__attribute__((flatten)) {head}",
+                               start + hot_body(function, slow, f"claiming_{name}"))
+    if not function.fact("completes"):
+        return text
+    # Apart, so that a call without claims need not save its arguments around another.
+    return definition(f"static __attribute__((noinline, flatten)) int claiming_{name}{signature}",
+                      start + fast_path(function)) + text
 
 
 def wrappers(functions: List[Function]) -> Iterator[str]:

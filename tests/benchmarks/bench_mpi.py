@@ -15,18 +15,22 @@ PEER = os.environ.get("RANKSTAT_BENCH_PEER")
 TOOLS = {"rankstat": PROBE, **({Path(PEER).name: PEER} if PEER else {})}
 MOST_INSTRUCTIONS = {"Iprobe": 50, "Send to PROC_NULL": 110, "Send": 110, "Allreduce": 75}
 MOST_TIMES_THE_FLOOR = 1.5
+# A loop of polls is mostly untimed. The targets must also hold for a poll that comes alone.
+EVERY_POLL = {"RANKSTAT_TIME_EVERY_POLL": 1}
+each_timing = pytest.mark.parametrize("env", [None, EVERY_POLL], ids=["default", "every poll"])
 
 
 def overhead_program():
     return mpi_program("benchmarks/mpi_overhead.c", f"-I{SOURCE}/src")
 
 
-def launch(library, ranks, *command):
+def launch(library, ranks, *command, env=None):
     """With Open MPI spinning, as it does by default."""
     preload = ["-x", f"LD_PRELOAD={library}"] if library else []
     results = Path(tempfile.mkdtemp(dir=".")).resolve() / "out"
     return execute(*mpirun(ranks), *preload, *command, timeout=600,
-                   env={"RANKSTAT_OUTPUT": results, "OMPI_MCA_mpi_yield_when_idle": 0}).stdout
+                   env={"RANKSTAT_OUTPUT": results, "OMPI_MCA_mpi_yield_when_idle": 0,
+                        **(env or {})}).stdout
 
 
 def added_ns(printed):
@@ -35,10 +39,11 @@ def added_ns(printed):
             for name, floor, added in re.findall(r"^(.+): (-?[\d.]+) (-?[\d.]+)$", printed, re.M)}
 
 
-def bench_mpi_time_per_call():
-    measured = {name: added_ns(launch(library, 1, overhead_program(), 501, 2000))
+@each_timing
+def bench_mpi_time_per_call(env):
+    measured = {name: added_ns(launch(library, 1, overhead_program(), 501, 2000, env=env))
                 for name, library in TOOLS.items()}
-    print()
+    print("\nevery poll timed" if env else "\ndefault settings")
     for name, calls in measured.items():
         for call, (floor, added) in calls.items():
             print(f"{name}: {call:25} +{added:5.1f} ns, floor {floor:4.1f}, {added / floor:.2f}x")
@@ -48,7 +53,8 @@ def bench_mpi_time_per_call():
 
 
 def added_instructions(library):
-    """From the second of two rounds, since the first holds each call's first use."""
+    """From the second of two rounds, since the first holds each call's first use. Under callgrind
+    polls come slowly, so all are timed."""
     calls, folder = 1000, Path(tempfile.mkdtemp(dir="."))
     printed = launch(library, 1, tool("valgrind", "valgrind"), "-q", "--tool=callgrind",
                      "--toggle-collect=batch", "--dump-after=batch",

@@ -8,7 +8,7 @@
 
 enum {
     POLLS_IN_STRETCH = 128,
-    POLLS_IN_REST = 512, /* each timed, before another stretch is tried */
+    POLLS_IN_REST = 2048, /* each timed, before another stretch is tried */
     SAMPLED_ONE_IN = 16,
     FEWEST_SAMPLES = 8,
     /* A stretch is worth its ends if it has this many polls, at most some 400 ns apart. */
@@ -68,19 +68,18 @@ static void judge(struct rs_mpi_stretch *stretch, uint64_t polls, uint64_t ticks
 void rs_mpi_end_stretch(struct rs_mpi_tally *tally, enum rs_mpi_stretch_end where)
 {
     struct rs_mpi_stretch *stretch = &tally->stretch;
-    const uint32_t call =
-        stretch->call % RS_MPI_MAX_CALLS; /* whatever stray write has hit the row */
+    const uint32_t call = stretch->call % RS_MPI_UNTIMED;
     struct rs_mpi_call_tally *counted = &tally->calls[call];
     struct rs_mpi_poll_sample *sample = &tally->poll_samples[call];
     const uint64_t now = rs_ticks(), ticks = now > stretch->start ? now - stretch->start : 0;
     const uint64_t polls = counted->calls - stretch->calls_before;
     const bool usual = ticks <= rs_ticks_of_a_moment();
-    if (stretch->timing == RS_MPI_UNTIMED && polls > 0) {
+    if (stretch->call >= RS_MPI_UNTIMED && polls > 0) {
         counted->ticks +=
             usual ? estimate_usual(sample, ticks) : estimate_delayed(stretch, sample, ticks, where);
         sample->untimed_calls += polls;
         tally->entered_at = now; /* rs_account_note_mpi looks for a change */
-    } else if (stretch->timing == RS_MPI_SAMPLED && polls > 0 && usual && ticks > 0) {
+    } else if (stretch->is_sample && polls > 0 && usual && ticks > 0) {
         sample->stretches++;
         sample->ticks += ticks;
         sample->poll_ticks += counted->ticks - stretch->ticks_before;
@@ -95,16 +94,6 @@ static bool is_drawn(struct rs_mpi_stretch *stretch)
 {
     stretch->lot = stretch->lot * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
     return (stretch->lot >> 32) % SAMPLED_ONE_IN == 0;
-}
-
-static enum rs_mpi_timing choose_timing(struct rs_mpi_tally *tally, uint32_t call)
-{
-    struct rs_mpi_stretch *stretch = &tally->stretch;
-    if (stretch->trust == 0)
-        return RS_MPI_TRIAL;
-    return tally->poll_samples[call].stretches < FEWEST_SAMPLES || is_drawn(stretch)
-               ? RS_MPI_SAMPLED
-               : RS_MPI_UNTIMED;
 }
 
 /* A trial needs no clock, and most programs never get further: they are spared the search. */
@@ -125,8 +114,10 @@ void rs_mpi_turn_stretch(struct rs_mpi_tally *tally, uint32_t call)
     stretch->polls_left = POLLS_IN_REST;
     if (!may_begin(tally))
         return;
-    stretch->call = call;
-    stretch->timing = choose_timing(tally, call);
+    const bool is_trial = stretch->trust == 0;
+    stretch->is_sample =
+        !is_trial && (tally->poll_samples[call].stretches < FEWEST_SAMPLES || is_drawn(stretch));
+    stretch->call = is_trial || stretch->is_sample ? call : call + RS_MPI_UNTIMED;
     stretch->polls_left = POLLS_IN_STRETCH - 1;
     stretch->calls_before = tally->calls[call].calls;
     stretch->ticks_before = tally->calls[call].ticks;

@@ -2,8 +2,9 @@
  *
  * Such polls are taken in stretches, of which only the two ends are timed. A random sample of the
  * stretches is timed poll by poll, and tells what share of the others was spent in MPI. A stretch
- * ends early at a poll that finds something, at any other call, and at the kernel's tick: so a long
- * poll is never taken for computation, nor the reverse. docs/mpi.md gives the error. */
+ * ends early at a poll that finds something and at any other call; an untimed one also at the
+ * kernel's tick, so that no more than a tick of a long poll is taken for computation, or the
+ * reverse. docs/mpi.md gives the error. */
 #ifndef RS_MPI_POLLS_H
 #define RS_MPI_POLLS_H
 #include "probe/mpi/coarse_clock.h"

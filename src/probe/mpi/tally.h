@@ -37,13 +37,12 @@ struct rs_mpi_peer_tally {
     uint64_t bytes;
 };
 
-/* polls.h explains the next three. A trial is timed too, but only to see how fast the polls come.
- */
-enum rs_mpi_timing { RS_MPI_UNTIMED, RS_MPI_SAMPLED, RS_MPI_TRIAL };
+/* polls.h explains the next two. */
+enum { RS_MPI_UNTIMED = RS_MPI_MAX_CALLS };
 
 struct rs_mpi_stretch {
-    uint32_t call; /* 0 between stretches, when every call is timed */
-    uint32_t timing;
+    uint32_t call;      /* plus RS_MPI_UNTIMED if it is; 0 between stretches */
+    uint32_t is_sample; /* a stretch that is neither is a trial of how fast the polls come */
     int32_t polls_left; /* of it, or before the next */
     uint32_t trust;     /* grows with each stretch of fast polls, and shrinks with any other */
     uint64_t tick, start, calls_before, ticks_before; /* as it began */

@@ -47,11 +47,20 @@ RS_MPI_INLINE bool rs_mpi_is_fast(const struct rs_mpi_tally *tally, const void *
            RS_LIKELY(!(rs_mpi_hindrances(tally) | tally->stretch.call));
 }
 
-RS_MPI_INLINE bool rs_mpi_goes_on_polling(const struct rs_mpi_tally *tally, const void *function,
+/* A poll may also go on with a stretch of its own kind: untimed, or else timed. */
+RS_MPI_INLINE bool rs_mpi_is_untimed_poll(const struct rs_mpi_tally *tally, const void *function,
                                           uint32_t call)
 {
-    return RS_LIKELY(tally && function) && RS_LIKELY(tally->stretch.call == call) &&
+    return RS_LIKELY(tally && function) &&
+           RS_LIKELY(tally->stretch.call == call + RS_MPI_UNTIMED) &&
            RS_LIKELY(!rs_mpi_hindrances(tally)) && rs_mpi_is_same_tick(&tally->stretch);
+}
+
+RS_MPI_INLINE bool rs_mpi_is_fast_poll(const struct rs_mpi_tally *tally, const void *function,
+                                       uint32_t call)
+{
+    return rs_mpi_is_fast(tally, function) ||
+           (tally && function && tally->stretch.call == call && !rs_mpi_hindrances(tally));
 }
 
 RS_MPI_INLINE void *rs_mpi_next_function(uint32_t entry)

@@ -49,13 +49,12 @@ static void slow_path(uint32_t call, uint64_t ns)
 /* As wrappers/generate_mpi.py strings it together. */
 static void poll_for(uint64_t ns, bool found)
 {
-    const bool goes_on = rs_mpi_goes_on_polling(tally, &now, POLL);
-    if (goes_on && tally->stretch.timing == RS_MPI_UNTIMED) {
+    if (rs_mpi_is_untimed_poll(tally, &now, POLL)) {
         rs_mpi_begin_untimed(tally, POLL, 0);
         pass(ns);
         rs_mpi_end_untimed(tally, POLL);
         found = found || !rs_mpi_is_same_tick(&tally->stretch);
-    } else if (goes_on || rs_mpi_is_fast(tally, &now)) {
+    } else if (rs_mpi_is_fast_poll(tally, &now, POLL)) {
         timed_call(POLL, ns);
     } else {
         slow_path(POLL, ns);
