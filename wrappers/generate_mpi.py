@@ -168,7 +168,7 @@ def lean_finish(function: Function, result: str) -> List[str]:
 def poll(function: Function, timed: bool) -> List[str]:
     in_vain = f"RS_LIKELY(result == RS_MPI_SUCCESS && !*kept_{function.fact('finds')})"
     if not timed:
-        in_vain += " && rs_mpi_is_same_tick(&tally->stretch)"
+        in_vain += " && rs_mpi_is_same_jiffy(&tally->stretch)"
     return [*lean_start(function),
             *fast_call(function, "" if timed else "_untimed"),
             *when(in_vain,

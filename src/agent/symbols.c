@@ -65,20 +65,33 @@ static const struct symbol *symbol_around(const struct object *object, uint64_t 
     return best;
 }
 
-/* In the places where libdw looks for it. */
+static bool exists_in(const char *folder, const char *below, const char *name)
+{
+    char *path = rs_format("%s%s%s", folder, below, name);
+    const bool found = access(path, R_OK) == 0;
+    free(path);
+    return found;
+}
+
+/* In .debug, or in /usr/lib/debug under any tail of the folder. */
+static bool is_set_aside(const char *folder, const char *name)
+{
+    bool found = exists_in(folder, ".debug/", name);
+    for (const char *tail = strchr(folder, '/'); !found && tail; tail = strchr(tail + 1, '/'))
+        found = exists_in("/usr/lib/debug", tail, name);
+    return found;
+}
+
+/* Under the names and in the places that libdw tries. */
 static bool has_debug_file(const char *file, const char *link)
 {
-    static const char *const folders[][2] = { { "", "" },
-                                              { "", ".debug/" },
-                                              { "/usr/lib/debug", "" } };
-    const int length = (int)(basename(file) - file);
-    bool found = link && *link == '/' && access(link, R_OK) == 0;
-    for (size_t i = 0; !found && i < RS_COUNT(folders); i++) {
-        char *path = rs_format("%s%.*s%s%s%s", folders[i][0], length, file, folders[i][1],
-                               link ? link : basename(file), link ? "" : ".debug");
-        found = access(path, R_OK) == 0;
-        free(path);
-    }
+    char *folder = rs_format("%.*s", (int)(basename(file) - file), file);
+    char *name = link ? rs_strdup(link) : rs_format("%s.debug", basename(file));
+    const bool found = exists_in(*name == '/' ? "" : folder, "", name) ||
+                       is_set_aside(folder, name) ||
+                       (!link && is_set_aside(folder, basename(file)));
+    free(name);
+    free(folder);
     return found;
 }
 

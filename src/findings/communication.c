@@ -45,6 +45,12 @@ static bool only_starts(const char *name)
                                           "MPI_Rput", "MPI_Rget", NULL });
 }
 
+static bool receives_for(const char *name, const char *probe)
+{
+    return strcasestr(probe, "probe") &&
+           is_any(name, (const char *[]){ "MPI_Recv", "MPI_Mrecv", NULL });
+}
+
 static void add_traffic(struct traffic *traffic, const struct rs_mpi_call *call)
 {
     const bool sends = call->bytes_sent >= call->bytes_received;
@@ -63,7 +69,7 @@ static struct traffic traffic_of(const struct rs_mpi_profile *profile,
     struct traffic traffic = { 0 };
     add_traffic(&traffic, call);
     for (size_t i = 0; completes_others(call->name) && i < profile->call_count; i++)
-        if (only_starts(profile->calls[i].name))
+        if (only_starts(profile->calls[i].name) || receives_for(profile->calls[i].name, call->name))
             add_traffic(&traffic, &profile->calls[i]);
     return traffic;
 }
@@ -101,13 +107,13 @@ static const char *advice_on(const struct rs_mpi_call *call, const struct traffi
     if (is_any(call->name, (const char *[]){ "MPI_Comm_", "MPI_Cart_", "MPI_Win_create",
                                              "MPI_Win_allocate", "MPI_Win_free", NULL }))
         return "Make communicators and windows once, and use them again.";
+    if (missing && traffic->messages == 0)
+        return "Try fewer ranks, each with more of the problem, and communicate less often.";
     if (is_any(call->name, (const char *[]){ "MPI_Test", "MPI_Iprobe", "MPI_Improbe", NULL }) &&
-        traffic->messages > 0 && (double)call->calls > many_polls * traffic->messages)
+        (double)call->calls > many_polls * fmax(traffic->messages, 1))
         return "Nearly all of these polls find nothing. If the program works between them, poll "
                "less often. If it only waits, the ranks take turns at being late: balance each "
                "phase of the program on its own.";
-    if (missing && traffic->messages == 0)
-        return "Try fewer ranks, each with more of the problem, and communicate less often.";
     if ((double)call->time_ns * 1e-9 >
         messages * slowest_message_s + traffic->bytes / slowest_bytes_per_s)
         return "That is too long for moving the data, so it is mostly waiting: the ranks take "

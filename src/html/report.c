@@ -82,6 +82,7 @@ static void add_summary(struct rs_page *page, const struct rs_study *study)
         bars.note = "MPI's share differs from the one above, since here every thread counts, and "
                     "there only the one of each rank that was most in MPI.";
     rs_bars_add(page, &bars, NULL, split.seconds, NULL);
+    rs_say_if_mpi_is_estimated(page, summary);
 }
 
 static void add_caveats(struct rs_page *page, const struct rs_summary *summary)
@@ -104,6 +105,8 @@ static void add_evidence(struct rs_page *page, struct rs_study *study,
     FILE *text = rs_page_open_text(page);
     rs_page_section(page, "ranks", "Time per rank");
     rs_page_ranks(page, summary);
+    if (summary->rank_count > 1)
+        rs_say_if_mpi_is_estimated(page, summary);
     rs_print_efficiencies(summary, SIZE_MAX, text);
     rs_page_section(page, "nodes", "Nodes");
     rs_page_nodes(page, summary, metrics);

@@ -52,3 +52,10 @@ double rs_time_split_total(const struct rs_time_split *split)
         total_s += split->seconds[use];
     return total_s;
 }
+
+void rs_say_if_mpi_is_estimated(struct rs_page *page, const struct rs_summary *summary)
+{
+    const struct rs_metric_value share = summary->job.figures[RS_MPI_SHARE];
+    if (!isnan(share.value) && share.note)
+        rs_page_paragraph(page, "The time in MPI is an estimate: %s.", share.note);
+}

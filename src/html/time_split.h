@@ -25,4 +25,6 @@ bool rs_has_time_split(const struct rs_summary *summary);
 struct rs_time_split rs_time_split_of_rank(const struct rs_rank_summary *rank);
 struct rs_time_split rs_time_split_of_job(const struct rs_summary *summary);
 double rs_time_split_total(const struct rs_time_split *split);
+/* Bars and charts have no room for a mark, so this goes with them. */
+void rs_say_if_mpi_is_estimated(struct rs_page *page, const struct rs_summary *summary);
 #endif

@@ -7,6 +7,7 @@
 
 #include "html/chart.h"
 #include "html/sections.h"
+#include "html/time_split.h"
 #include "reduce/detail.h"
 #include "report/timeline_json.h"
 #include "report/topdown.h"
@@ -244,6 +245,7 @@ void rs_page_timeline(struct rs_page *page, const struct rs_summary *summary)
     const struct timelines all = gather(summary);
     if (all.longest) {
         introduce(page, summary, json_array_size(all.nodes));
+        rs_say_if_mpi_is_estimated(page, summary);
         add_sensors(page, &all, "power_w", "Power", "watts", "");
         add_metrics(page, &all, summary);
         add_counts(page, &all, &summary->results->manifest.request);

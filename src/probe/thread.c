@@ -17,6 +17,7 @@
 #include "probe/activity/account.h"
 #include "probe/activity/named.h"
 #include "probe/link.h"
+#include "probe/mpi/wrapper.h"
 #include "probe/papi_sets.h"
 
 RS_THREAD_LOCAL struct rs_thread_row *rs_row;
@@ -218,6 +219,7 @@ static void end_thread(void *row)
     rs_named_end_all(row);
     rs_papi_end();
     rs_account_close(row);
+    rs_mpi_forget_row();
     write_last_usage(row);
     rs_row = NULL;
     munmap(row, sizeof(struct rs_thread_row));
@@ -306,6 +308,7 @@ void rs_threads_in_child(void)
     plan = NULL;
     if (rs_row)
         rs_account_close(rs_row);
+    rs_mpi_forget_row();
     rs_row = NULL; /* it is the parent's, and still shared with it */
     next_serial = 0;
     lost_count = 0;

@@ -142,5 +142,9 @@ json_t *rs_timeline_json(const struct rs_summary *summary, const struct rs_node_
             set_power(object, timeline, series);
     }
     set_metrics(object, summary, node);
+    const struct rs_metric_value share = node->scope.figures[RS_MPI_SHARE];
+    if (!isnan(share.value) && share.note)
+        json_object_set_new(object, "estimated",
+                            json_pack("{ss}", rs_figure_names[RS_MPI_SHARE], share.note));
     return object;
 }

@@ -12,13 +12,20 @@ from support import PROBE, SOURCE, TESTS, execute, program, rankstat, report
 POLLS, DELAY_S = 200_000, 0.3
 SPINNING = {**QUICK_START, "OMPI_MCA_mpi_yield_when_idle": 0}
 KERNEL_TICK_NS = 4_000_000
+FIRST_TIME_NAMESPACE = 0xEFFFFFFA  # the kernel's PROC_TIME_INIT_INO
+
+
+def in_a_time_namespace():
+    own = Path("/proc/self/ns/time")
+    return own.exists() and own.stat().st_ino != FIRST_TIME_NAMESPACE
+
 
 needs_the_kernels_tick = pytest.mark.skipif(
-    "[vvar]" not in Path("/proc/self/maps").read_text(),
-    reason="this kernel shows a process no clock of its own, so every poll is timed")
+    "[vvar]" not in Path("/proc/self/maps").read_text() or in_a_time_namespace(),
+    reason="a process cannot see the kernel's clock here, so every poll is timed")
 
 Phase = collections.namedtuple("Phase", "polls gap poll every event ns", defaults=(1, "none", 0))
-Simulated = collections.namedtuple("Simulated", "calls untimed poll_ns send_ns")
+Simulated = collections.namedtuple("Simulated", "calls untimed poll_ns send_ns wall_ns")
 
 
 def simulate(*phases, env=None):
@@ -54,12 +61,23 @@ def test_steady_polls_are_mostly_untimed_and_their_time_is_right():
     [Phase(20_000_000, 20, 30, 4000, "poll", 50_000)],
     [Phase(10_000_000, 10, 90), Phase(10_000_000, 300, 20)],
     [Phase(10_000_000, 300, 20), Phase(10_000_000, 10, 90)],
-    [Phase(10_000, 10, 90), Phase(5000, 300, 20)] * 500], ids=lambda phases: str(phases[:2]))
+    [Phase(10_000, 10, 90), Phase(5000, 300, 20)] * 2000], ids=lambda phases: str(phases[:2]))
 def test_the_sample_follows_patterns_and_changes_of_pace(phases):
     found = simulate(*phases)
     assert found.untimed > found.calls / 2
     assert found.poll_ns == approx(polls_ns(phases), abs=0.02 * wall_ns(phases))
     assert found.send_ns == events_ns(phases, "send")
+
+
+@pytest.mark.parametrize("phases", [
+    [Phase(50_000_000, gap=1, poll=12)],
+    [Phase(50_000_000, 1, 12), Phase(5_000_000, 250, 12)],
+    [Phase(5_000_000, 250, 12), Phase(50_000_000, 1, 12)]], ids=str)
+@pytest.mark.parametrize("setting", [{}, {"NO_COARSE_CLOCK": 1}], ids=["sampled", "all timed"])
+def test_what_the_timestamps_cost_is_not_taken_for_the_programs_work(phases, setting):
+    found = simulate(*phases, env={"TIMESTAMP_NS": 10, **setting})
+    work_ns = sum(phase.polls * phase.gap for phase in phases)
+    assert found.wall_ns - found.poll_ns == approx(work_ns, abs=0.02 * found.wall_ns)
 
 
 @pytest.mark.parametrize("event", ["gap", "poll", "success", "send"])
@@ -89,22 +107,27 @@ def run(mpi, ranks, *arguments, env=None):
 
 
 @needs_the_kernels_tick
+@pytest.mark.parametrize("kind", ["Test", "Testany", "Testall", "Testsome", "Improbe"])
 @under_each_mpi
-def test_calls_and_bytes_stay_exact_with_each_kind_of_poll(mpi):
-    printed, rank = run(mpi, 2, "each_kind")
-    made = dict(zip(["Test", "Testany", "Testall", "Testsome"], map(int, printed.split())))
-    assert totals(rank) == {**{name: (calls, 0, 0) for name, calls in made.items()},
-                            "Improbe": (POLLS, 0, 0), "Irecv": (80, 0, 8000), "Send": (80, 0, 0)}
-    assert any("untimed_calls" in call for call in rank["mpi"].values())
+def test_calls_and_bytes_stay_exact_with_each_kind_of_poll(mpi, kind):
+    printed, rank = run(mpi, 2, "receive", env={"KIND": kind})
+    assert totals(rank) == {kind: (int(printed), 0, 0), "Send": (20, 0, 0),
+                            "Mrecv" if kind == "Improbe" else "Irecv": (20, 0, 2000)}
+    assert rank["mpi"][f"MPI_{kind}"]["untimed_calls"] > 0
 
 
+@needs_the_kernels_tick
 @under_each_mpi
 def test_threads_that_poll_at_once_are_counted_exactly(mpi):
-    assert totals(run(mpi, 1, "threads", "multiple")[1]) == {"Iprobe": (4 * POLLS, 0, 0)}
+    rank = run(mpi, 1, "threads", "multiple")[1]
+    assert totals(rank) == {"Iprobe": (5 * POLLS, 0, 0)}
+    assert rank["mpi"]["MPI_Iprobe"]["untimed_calls"] > 0
 
 
+@needs_the_kernels_tick
 def test_a_pause_begins_and_ends_amid_fast_polls():
-    assert totals(run("openmpi", 1, "paused")[1])["Iprobe"] == (2 * POLLS, 0, 0)
+    polls = run("openmpi", 1, "paused")[1]["mpi"]["MPI_Iprobe"]
+    assert 0 < polls["untimed_calls"] < polls["calls"] == 2 * POLLS
 
 
 @needs_the_kernels_tick
@@ -122,12 +145,15 @@ def test_one_long_delay_amid_untimed_polls_is_put_where_it_was(scenario):
 
 @needs_the_kernels_tick
 def test_all_that_follows_from_sampled_polls_is_marked():
-    rank = run("openmpi", 1, "probe_in_vain")[1]
+    rank = run("openmpi", 1, "probe_in_vain", env={"RANKSTAT_INTERVAL": 0.05})[1]
     assert 0 < rank["mpi"]["MPI_Iprobe"]["untimed_calls"] < POLLS
     for scope in rank, rank["threads"][0]:
         assert "only a sample was timed" in scope["estimated"]["mpi_time_s"]
     assert {"mpi_share", "parallel_efficiency", "load_balance", "communication_efficiency"} <= set(
         report()["job"]["estimated"])
+    assert "mpi_share" in report()["nodes"][0]["timeline"]["estimated"]
+    page = rankstat("report", "out", "--format", "html").stdout
+    assert page.count("The time in MPI is an estimate") == 2  # at the bar and at the timeline
     text = rankstat("report", "out").stdout
     assert "RANKSTAT_TIME_EVERY_POLL=1" in text
     assert re.search(r"^  MPI +~", text, re.M) and re.search(r"MPI_Iprobe +200,000 +~", text)

@@ -138,24 +138,26 @@ def test_with_less_debug_information_the_name_is_what_is_left(flag, name):
 
 
 def name_of_stripped(debug_file):
+    """The program links to a file that is called "kept"; any other is known by its name."""
     whole = openmp_program(SOURCE, "libgomp")
     if debug_file:
         Path(debug_file).parent.mkdir(exist_ok=True)
         execute("objcopy", "--only-keep-debug", whole, debug_file)
-    link = [f"--add-gnu-debuglink={debug_file}"] if debug_file else []
+    link = [f"--add-gnu-debuglink={debug_file}"] if "kept" in debug_file else []
     execute("objcopy", "--strip-all", *link, whole, "stripped")
     loader_log = {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": Path("loaded").absolute()}
     rank, = measure("./stripped", "uneven", 1, env={**QUIET, **loader_log})["ranks"]
     return rank["regions"][0]["name"]
 
 
-@pytest.mark.parametrize("debug_file", ["kept.dbg", ".debug/kept.dbg"])
+@pytest.mark.parametrize("debug_file", [
+    "kept.dbg", ".debug/kept.dbg", "stripped.debug", ".debug/stripped"])
 def test_debug_information_is_found_in_a_file_of_its_own(debug_file):
     assert name_of_stripped(debug_file).startswith("uneven (teams.c:")
 
 
 def test_a_stripped_program_does_not_make_the_agent_load_a_download_client():
-    assert name_of_stripped(None).startswith("stripped+0x")
+    assert name_of_stripped("").startswith("stripped+0x")
     loaded = "".join(log.read_text() for log in Path().glob("loaded.*"))
     assert "libdw" in loaded and "libdebuginfod" not in loaded
 

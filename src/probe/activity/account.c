@@ -34,7 +34,6 @@ void rs_account_close(const struct rs_thread_row *row)
 {
     const struct rs_activity_tally *tally = &row->activity;
     const uint32_t count = rs_account_counter_count();
-    rs_mpi_forget_row();
     for (uint32_t i = 0; tally->own_counters != RS_COUNTERS_NOT_ASKED_FOR && i < count; i++)
         if (tally->counters[i].own.fd >= 0)
             rs_own_counter_close(&tally->counters[i].own);

@@ -13,8 +13,8 @@ extern const volatile uint64_t *_Atomic rs_coarse_clock;
 
 bool rs_coarse_clock_start(void);
 
-/* Not a time: only a number that changes at each tick, 1 to 10 ms apart. */
-static inline uint64_t rs_coarse_tick(void)
+/* Not a time: only a number that changes at each jiffy, the kernel's tick of 1 to 10 ms. */
+static inline uint64_t rs_jiffy(void)
 {
     const volatile uint64_t *clock = atomic_load_explicit(&rs_coarse_clock, memory_order_relaxed);
     return clock[0] + clock[1];

@@ -1,10 +1,10 @@
 /* polls.h - spares the timestamps of a thread that polls so fast that they would slow it down.
  *
  * Such polls are taken in stretches, of which only the two ends are timed. A random sample of the
- * stretches is timed poll by poll, and tells what share of the others was spent in MPI. A stretch
- * ends early at a poll that finds something and at any other call; an untimed one also at the
- * kernel's tick, so that no more than a tick of a long poll is taken for computation, or the
- * reverse. docs/mpi.md gives the error. */
+ * stretches is timed poll by poll, and tells how long the program works between two polls; the rest
+ * of a stretch is MPI's. A stretch ends early at a poll that finds something, and at any other
+ * call. An untimed one also ends with the jiffy, so that no more of a long poll is taken for work,
+ * or the reverse. docs/mpi.md gives the error. */
 #ifndef RS_MPI_POLLS_H
 #define RS_MPI_POLLS_H
 #include "probe/mpi/coarse_clock.h"
@@ -30,9 +30,9 @@ static inline void rs_mpi_interrupt_stretch(struct rs_mpi_tally *tally,
         rs_mpi_end_stretch(tally, where);
 }
 
-static inline bool rs_mpi_is_same_tick(const struct rs_mpi_stretch *stretch)
+static inline bool rs_mpi_is_same_jiffy(const struct rs_mpi_stretch *stretch)
 {
-    return RS_LIKELY(rs_coarse_tick() == stretch->tick);
+    return RS_LIKELY(rs_jiffy() == stretch->jiffy);
 }
 
 /* After a poll that found nothing. */

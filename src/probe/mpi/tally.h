@@ -37,21 +37,27 @@ struct rs_mpi_peer_tally {
     uint64_t bytes;
 };
 
-/* polls.h explains the next two. */
 enum { RS_MPI_UNTIMED = RS_MPI_MAX_CALLS };
 
+/* A stretch of polls (see polls.h) is untimed, a sample, or a trial of how fast they come. */
 struct rs_mpi_stretch {
-    uint32_t call;      /* plus RS_MPI_UNTIMED if it is; 0 between stretches */
-    uint32_t is_sample; /* a stretch that is neither is a trial of how fast the polls come */
+    uint32_t call; /* 0 between stretches; RS_MPI_UNTIMED is added for an untimed one */
+    uint8_t is_sample, is_resting;
     int32_t polls_left; /* of it, or before the next */
     uint32_t trust;     /* grows with each stretch of fast polls, and shrinks with any other */
-    uint64_t tick, start, calls_before, ticks_before; /* as it began */
+    uint64_t jiffy, start, calls_before, ticks_before; /* as it began */
     uint64_t doubtful_ticks, lot;
 };
 
 struct rs_mpi_poll_sample {
-    uint64_t stretches, ticks, poll_ticks;
-    uint64_t untimed_calls, untimed_ticks, credited_ticks;
+    uint64_t untimed_calls;
+    /* Sums over the call's stretches that had no long delay. */
+    struct {
+        uint64_t stretches, polls, ticks, work_ticks;
+    } timed;
+    struct {
+        uint64_t polls, ticks, credited_ticks;
+    } untimed;
 };
 
 struct rs_mpi_tally {

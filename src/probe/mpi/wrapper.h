@@ -53,7 +53,7 @@ RS_MPI_INLINE bool rs_mpi_is_untimed_poll(const struct rs_mpi_tally *tally, cons
 {
     return RS_LIKELY(tally && function) &&
            RS_LIKELY(tally->stretch.call == call + RS_MPI_UNTIMED) &&
-           RS_LIKELY(!rs_mpi_hindrances(tally)) && rs_mpi_is_same_tick(&tally->stretch);
+           RS_LIKELY(!rs_mpi_hindrances(tally)) && rs_mpi_is_same_jiffy(&tally->stretch);
 }
 
 RS_MPI_INLINE bool rs_mpi_is_fast_poll(const struct rs_mpi_tally *tally, const void *function,

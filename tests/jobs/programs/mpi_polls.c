@@ -4,7 +4,7 @@
 
 #include "mpi_scenario.h"
 
-enum { POLLS = 200000, DELAY_MS = 300, THREADS = 4 };
+enum { POLLS = 200000, DELAY_MS = 300, THREADS = 4, MESSAGES = 20 };
 
 static void probe_in_vain(void)
 {
@@ -15,46 +15,65 @@ static void probe_in_vain(void)
     }
 }
 
-static int test_with(int kind, MPI_Request *request)
+enum kind { TEST, TESTANY, TESTALL, TESTSOME, IMPROBE };
+
+static enum kind kind_from_environment(void)
+{
+    static const char *const names[] = { "Test", "Testany", "Testall", "Testsome", "Improbe" };
+    const char *name = getenv("KIND");
+    enum kind kind = TEST;
+    while (name && kind < IMPROBE && strcmp(name, names[kind]) != 0)
+        kind++;
+    return kind;
+}
+
+static int poll_with(enum kind kind, MPI_Request *request, MPI_Message *message)
 {
     int found = 0, index;
-    if (kind == 0)
+    if (kind == TEST)
         MPI_Test(request, &found, MPI_STATUS_IGNORE);
-    else if (kind == 1)
+    else if (kind == TESTANY)
         MPI_Testany(1, request, &index, &found, MPI_STATUS_IGNORE);
-    else if (kind == 2)
+    else if (kind == TESTALL)
         MPI_Testall(1, request, &found, MPI_STATUSES_IGNORE);
-    else
+    else if (kind == TESTSOME)
         MPI_Testsome(1, request, &found, &index, MPI_STATUSES_IGNORE);
+    else
+        MPI_Improbe(1, 1, WORLD, &found, message, MPI_STATUS_IGNORE);
     return found;
 }
 
-/* Rank 0 spins for 20 messages of 100 bytes with each kind of test, and prints how often. */
-static void each_kind(void)
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows no test, only waits
+/* Polls in vain, asks rank 1 for a message, and polls until it has come. Gives how often. */
+static long receive_one(enum kind kind)
 {
-    for (int kind = 0; kind < 4; kind++) {
-        long calls = 0;
-        for (int round = 0; round < 20; round++) {
-            MPI_Request request;
-            if (rank == 1) {
-                MPI_Recv(in, 0, MPI_BYTE, 0, 1, WORLD, MPI_STATUS_IGNORE);
-                MPI_Send(out, 100, MPI_BYTE, 0, 1, WORLD);
-                continue;
-            }
-            MPI_Irecv(in, sizeof in, MPI_BYTE, 1, 1, WORLD, &request);
-            for (int i = 0; i < POLLS / 20; i++, calls++)
-                CHECK(!test_with(kind, &request));
-            MPI_Send(out, 0, MPI_BYTE, 1, 1, WORLD);
-            while (calls++, !test_with(kind, &request))
-                continue;
-        }
-        if (rank == 0)
-            printf("%ld\n", calls);
-    }
+    MPI_Request request;
     MPI_Message message;
-    int flag;
-    for (int i = 0; i < POLLS; i++)
-        MPI_Improbe(0, 0, WORLD, &flag, &message, MPI_STATUS_IGNORE);
+    long polls = 0;
+    if (kind != IMPROBE)
+        MPI_Irecv(in, sizeof in, MPI_BYTE, 1, 1, WORLD, &request);
+    for (; polls < POLLS / MESSAGES; polls++)
+        CHECK(!poll_with(kind, &request, &message));
+    MPI_Send(out, 0, MPI_BYTE, 1, 1, WORLD);
+    while (polls++, !poll_with(kind, &request, &message))
+        continue;
+    if (kind == IMPROBE)
+        MPI_Mrecv(in, sizeof in, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+    return polls;
+}
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+
+static void receive(void)
+{
+    long polls = 0;
+    for (int i = 0; i < MESSAGES && rank == 0; i++)
+        polls += receive_one(kind_from_environment());
+    for (int i = 0; i < MESSAGES && rank == 1; i++) {
+        MPI_Recv(in, 0, MPI_BYTE, 0, 1, WORLD, MPI_STATUS_IGNORE);
+        MPI_Send(out, 100, MPI_BYTE, 0, 1, WORLD);
+    }
+    if (rank == 0)
+        printf("%ld\n", polls);
 }
 
 /* With mpi_other_tool.c, the tag makes the poll last. */
@@ -91,6 +110,7 @@ static void *probe_in_thread(void *unused)
 static void threads(void)
 {
     pthread_t team[THREADS];
+    probe_in_vain(); /* alone first, since threads that contend for MPI's lock poll slowly */
     for (int i = 0; i < THREADS; i++)
         pthread_create(&team[i], NULL, probe_in_thread, NULL);
     for (int i = 0; i < THREADS; i++)
@@ -99,7 +119,7 @@ static void threads(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = { SCENARIO(each_kind),
+    static const struct scenario scenarios[] = { SCENARIO(receive),
                                                  SCENARIO(long_poll),
                                                  SCENARIO(long_gap),
                                                  SCENARIO(paused),

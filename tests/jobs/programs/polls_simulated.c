@@ -8,19 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "simulated/counters/clock.h" /* first, so that it is the one */
+
 #include "probe/mpi/wrapper.h"
 
-enum { POLL = 1, SEND, KERNEL_TICK_NS = 4000000 };
+enum { POLL = 1, SEND, JIFFY_NS = 4000000 };
 
-static uint64_t now = 1, coarse[2];
+static uint64_t now = 1, coarse[2], timestamp_ns;
 static struct rs_mpi_tally row, *const tally = &row;
 const volatile uint64_t *_Atomic rs_coarse_clock = coarse;
 _Atomic uint32_t rs_mpi_paused;
-
-uint64_t rs_ticks(void)
-{
-    return now;
-}
 
 bool rs_coarse_clock_start(void)
 {
@@ -30,7 +27,13 @@ bool rs_coarse_clock_start(void)
 static void pass(uint64_t ns)
 {
     now += ns;
-    coarse[1] = now / KERNEL_TICK_NS;
+    coarse[1] = now / JIFFY_NS;
+}
+
+uint64_t rs_ticks(void)
+{
+    pass(timestamp_ns);
+    return now;
 }
 
 static void timed_call(uint32_t call, uint64_t ns)
@@ -53,7 +56,7 @@ static void poll_for(uint64_t ns, bool found)
         rs_mpi_begin_untimed(tally, POLL, 0);
         pass(ns);
         rs_mpi_end_untimed(tally, POLL);
-        found = found || !rs_mpi_is_same_tick(&tally->stretch);
+        found = found || !rs_mpi_is_same_jiffy(&tally->stretch);
     } else if (rs_mpi_is_fast_poll(tally, &now, POLL)) {
         timed_call(POLL, ns);
     } else {
@@ -89,11 +92,13 @@ static void run_phase(char *text)
 
 int main(int argc, char **argv)
 {
+    const char *cost = getenv("TIMESTAMP_NS");
+    timestamp_ns = cost ? strtoull(cost, NULL, 10) : 0;
     for (int i = 1; i < argc; i++)
         run_phase(argv[i]);
     slow_path(SEND, 0);
-    printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", tally->calls[POLL].calls,
-           tally->poll_samples[POLL].untimed_calls, tally->calls[POLL].ticks,
-           tally->calls[SEND].ticks);
+    printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
+           tally->calls[POLL].calls, tally->poll_samples[POLL].untimed_calls,
+           tally->calls[POLL].ticks, tally->calls[SEND].ticks, now);
     return 0;
 }
