@@ -184,7 +184,7 @@ def hot_body(function: Function, slow: List[str], claiming: str) -> List[str]:
     if function.fact("finds"):
         state = f"(tally, next, {number(function)})"
         untimed = f"rs_mpi_is_untimed_poll{state}" + (f" && !{claims}" if claims else "")
-        return [*when(untimed, poll(function, timed=False)),
+        return [*when(f"RS_LIKELY({untimed})", poll(function, timed=False)),
                 *when(f"!rs_mpi_is_fast_poll{state}", slow), *to_claiming,
                 *poll(function, timed=True)]
     to_slow = when("!rs_mpi_is_fast(tally, next)", slow)

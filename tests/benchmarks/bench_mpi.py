@@ -1,6 +1,7 @@
 """What the MPI wrappers cost. RANKSTAT_BENCH_PEER may give the path of another tool's library,
 which is then measured in the same way."""
 import os
+import random
 import re
 import statistics
 import tempfile
@@ -78,15 +79,23 @@ def bench_mpi_instructions_per_call():
         assert 0 < measured["rankstat"][call][1] <= most, call
 
 
-def slowdown(title, rounds, *command):
+def error_of_median(values):
+    return statistics.stdev(statistics.median(random.choices(values, k=len(values)))
+                            for _ in range(500))
+
+
+def slowdown(title, rounds, *command, also_every_poll=False):
     """Whole jobs of 2 ranks, bare and with each tool in turn. Gives rankstat's median ratio, and
     the noise: the median by which two bare runs differ."""
-    libraries = {"bare": None, **TOOLS, "bare again": None}
-    seconds = {name: [] for name in libraries}
+    tools = {name: (library, None) for name, library in TOOLS.items()}
+    if also_every_poll:
+        tools["rankstat, every poll timed"] = PROBE, EVERY_POLL
+    ways = {"bare": (None, None), **tools, "bare again": (None, None)}
+    seconds = {name: [] for name in ways}
     for turn in range(rounds):
-        for name in list(libraries)[::(-1) ** turn]:
+        for name, (library, env) in list(ways.items())[::(-1) ** turn]:
             start = time.monotonic()
-            launch(libraries[name], 2, *command)
+            launch(library, 2, *command, env=env)
             seconds[name].append(time.monotonic() - start)
 
     def ratios(name):
@@ -94,8 +103,9 @@ def slowdown(title, rounds, *command):
 
     noise = statistics.median(abs(ratio - 1) for ratio in ratios("bare again"))
     print(f"\n{title}: bare {statistics.median(seconds['bare']):.2f} s, noise {noise:.1%}")
-    for name in TOOLS:
-        print(f"{name}: {statistics.median(ratios(name)) - 1:+.1%}")
+    for name in tools:
+        print(f"{name}: {statistics.median(ratios(name)) - 1:+.1%}, "
+              f"standard error {error_of_median(ratios(name)):.1%}")
     return statistics.median(ratios("rankstat")), noise
 
 
@@ -125,13 +135,13 @@ def bench_mpi_memory():
 def bench_mpi_hpcc():
     settings = example("/usr/share/doc/hpcc/examples/_hpccinf.txt", "hpcc").read_text()
     Path("hpccinf.txt").write_text(re.sub(r"^2( +Ps)", r"1\1", settings, flags=re.M))
-    assert slowdown("hpcc", 101, tool("hpcc", "hpcc"))[0] <= 1.05
+    assert slowdown("hpcc", 201, tool("hpcc", "hpcc"), also_every_poll=True)[0] <= 1.05
 
 
 def bench_mpi_lammps():
     melt = example("/usr/share/lammps/examples/melt/in.melt", "lammps-examples")
     Path("in.melt").write_text(re.sub(r"^run\s+250", "run 1500", melt.read_text(), flags=re.M))
-    assert within_noise(*slowdown("LAMMPS", 7, tool("lmp", "lammps"), "-in", "in.melt",
+    assert within_noise(*slowdown("LAMMPS", 15, tool("lmp", "lammps"), "-in", "in.melt",
                                   "-log", "none"))
 
 
@@ -143,5 +153,5 @@ def bench_mpi_gromacs():
     Path("water.mdp").write_text("nsteps = 500\ndt = 0.001\ncoulombtype = PME\n")
     execute(gmx, "solvate", "-cs", "spc216", "-box", 3.5, "-o", "water.gro", "-p", "water.top")
     execute(gmx, "grompp", "-f", "water.mdp", "-c", "water.gro", "-p", "water.top", "-maxwarn", 2)
-    assert within_noise(*slowdown("GROMACS", 7, tool("gmx_mpi", "gromacs"), "-nobackup", "mdrun",
+    assert within_noise(*slowdown("GROMACS", 21, tool("gmx_mpi", "gromacs"), "-nobackup", "mdrun",
                                   "-ntomp", 1, "-notunepme", "-noconfout"))
