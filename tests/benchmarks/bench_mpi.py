@@ -1,5 +1,5 @@
 """What the MPI wrappers cost. RANKSTAT_BENCH_PEER may give the path of another tool's library,
-which is then measured in the same way."""
+which is then measured in the same way, and RANKSTAT_BENCH_ROUNDS how often to run a whole job."""
 import os
 import random
 import re
@@ -92,7 +92,7 @@ def slowdown(title, rounds, *command, also_every_poll=False):
         tools["rankstat, every poll timed"] = PROBE, EVERY_POLL
     ways = {"bare": (None, None), **tools, "bare again": (None, None)}
     seconds = {name: [] for name in ways}
-    for turn in range(rounds):
+    for turn in range(int(os.environ.get("RANKSTAT_BENCH_ROUNDS", rounds))):
         for name, (library, env) in list(ways.items())[::(-1) ** turn]:
             start = time.monotonic()
             launch(library, 2, *command, env=env)
