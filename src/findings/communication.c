@@ -177,6 +177,7 @@ static void describe(const struct rs_summary *summary, const struct rs_step_budg
         rs_extend(&finding->evidence, ", mostly in calls that were not counted.");
         finding->advice = rs_strdup("Measure without MPI_Pcontrol(0) to see which calls they are.");
     }
+    rs_add_caveat_on_mpi_time(summary, step->first, step->end, finding);
     rs_mpi_profile_free(&profile);
 }
 

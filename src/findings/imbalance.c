@@ -56,6 +56,7 @@ static void describe(const struct rs_inquiry *inquiry, const struct rs_step_budg
         heavy.count > 1 ? " on average" : "", idle, rs_show_seconds(light.mean_s).text);
     rs_extend(&finding->evidence, "%s; the mean of all is %s.",
               light.count > 1 ? " on average" : "", rs_show_seconds(mean_s).text);
+    rs_add_caveat_on_mpi_time(summary, step->first, step->end, finding);
     finding->advice = rs_strdup("Share the work out more evenly: turn on the program's load "
                                 "balancing, or divide the problem another way.");
     if (ranks > 2 && heavy.count == 1 && heavy.chosen[0])

@@ -83,3 +83,14 @@ char *rs_say_nodes(const struct rs_summary *summary, const bool *chosen)
     free(names);
     return text;
 }
+
+void rs_add_caveat_on_mpi_time(const struct rs_summary *summary, size_t first, size_t end,
+                               struct rs_finding *finding)
+{
+    for (size_t i = first; i < end; i++)
+        if (rs_mpi_profile_has_estimates(&summary->ranks[i].mpi)) {
+            rs_extend(&finding->evidence,
+                      " These times are estimates, since only a sample of the polls was timed.");
+            return;
+        }
+}

@@ -18,6 +18,9 @@ char *rs_say_rank(const struct rs_summary *summary, size_t rank);
 /* "node n1", "nodes n1, n2, n3 and 5 more". `chosen` has a flag per node. */
 char *rs_say_nodes(const struct rs_summary *summary, const bool *chosen);
 
+/* Adds to the evidence, if the MPI time of a rank from `first` to `end` is an estimate. */
+void rs_add_caveat_on_mpi_time(const struct rs_summary *summary, size_t first, size_t end,
+                               struct rs_finding *finding);
 /* Adds to the finding's advice, if the job's program is a well-known one. */
 void rs_add_advice_on_program(const struct rs_summary *summary, struct rs_finding *finding);
 

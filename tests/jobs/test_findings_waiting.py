@@ -142,6 +142,15 @@ def test_the_advice_on_mpi_follows_the_call_and_its_sizes(calls, evidence, advic
     assert finding["time_s"] == approx(40)
 
 
+@pytest.mark.parametrize("untimed", [[], [700_000_000]])
+def test_evidence_from_sampled_polls_says_so(untimed):
+    busy = rank(mpi={"MPI_Allreduce": call(30, 2_000_000, size=8)})
+    polling = rank(mpi={"MPI_Test": call(70, 800_000_000) + untimed})
+    found = job(node(busy, polling))
+    for kind in "imbalance", "mpi":
+        assert ("sample of the polls" in the(found, kind)["evidence"]) == bool(untimed)
+
+
 @pytest.mark.parametrize("nodes", [1, 2])
 def test_only_a_job_on_several_nodes_is_told_to_check_its_network(nodes):
     bulky = rank(mpi={"MPI_Alltoall": call(40, 40_000, size=3 << 20)})
