@@ -25,7 +25,7 @@ needs_the_kernels_tick = pytest.mark.skipif(
     reason="a process cannot see the kernel's clock here, so every poll is timed")
 
 Phase = collections.namedtuple("Phase", "polls gap poll every event ns", defaults=(1, "none", 0))
-Simulated = collections.namedtuple("Simulated", "calls untimed poll_ns send_ns wall_ns")
+Simulated = collections.namedtuple("Simulated", "calls untimed poll_ns other_ns wall_ns")
 
 
 def simulate(*phases, env=None):
@@ -66,7 +66,7 @@ def test_the_sample_follows_patterns_and_changes_of_pace(phases):
     found = simulate(*phases)
     assert found.untimed > found.calls / 2
     assert found.poll_ns == approx(polls_ns(phases), abs=0.02 * wall_ns(phases))
-    assert found.send_ns == events_ns(phases, "send")
+    assert found.other_ns == events_ns(phases, "send")
 
 
 @pytest.mark.parametrize("phases", [
@@ -78,6 +78,38 @@ def test_what_the_timestamps_cost_is_not_taken_for_the_programs_work(phases, set
     found = simulate(*phases, env={"TIMESTAMP_NS": 10, **setting})
     work_ns = sum(phase.polls * phase.gap for phase in phases)
     assert found.wall_ns - found.poll_ns == approx(work_ns, abs=0.02 * found.wall_ns)
+
+
+@pytest.mark.parametrize("polls_between", [1, 2, 682, 2048])
+@pytest.mark.parametrize("setting", [{}, {"NO_COARSE_CLOCK": 1}], ids=["sampled", "all timed"])
+def test_polls_that_take_turns_share_the_cost_of_timestamps(polls_between, setting):
+    """Of a poll's 50 ns, 20 are its timestamps."""
+    found = simulate(Phase(20_000_000, 500, 30, polls_between, "other", 30),
+                     env={"TIMESTAMP_NS": 10, **setting})
+    others = found.calls // polls_between
+    assert (found.poll_ns, found.other_ns) == approx((50 * found.calls, 50 * others),
+                                                     abs=found.calls / 2)
+
+
+def test_where_timing_slows_the_work_its_proportions_hold():
+    """Timed, the loop is a quarter polls: 50 ns of 200."""
+    found = simulate(Phase(20_000_000, 30, 50, 1, "miss", 120))
+    assert found.untimed > found.calls / 2
+    assert found.poll_ns == approx(found.wall_ns / 4, abs=0.02 * found.wall_ns)
+
+
+def test_waiting_after_work_that_timing_slowed_is_not_taken_for_work():
+    working, waiting = Phase(20_000_000, 30, 50, 1, "miss", 120), Phase(50_000_000, 0, 20)
+    added_ns = simulate(working, waiting).poll_ns - simulate(working).poll_ns
+    assert added_ns == approx(polls_ns([waiting]), rel=0.05)
+
+
+@pytest.mark.parametrize("ns", range(70_000, 104_000, 2000))
+def test_work_about_as_long_as_a_sample_may_be_is_not_taken_for_polls(ns):
+    phases = [Phase(10_000_000, 0, 20, 500, "gap", ns)]
+    found = simulate(*phases, env={"TIMESTAMP_NS": 10})
+    assert found.wall_ns - found.poll_ns == approx(events_ns(phases, "gap"),
+                                                   abs=0.03 * found.wall_ns)
 
 
 @pytest.mark.parametrize("event", ["gap", "poll", "success", "send"])

@@ -9,6 +9,7 @@
 enum {
     POLLS_IN_STRETCH = 128,
     POLLS_IN_REST = 2048, /* each timed, before another stretch is tried */
+    REST_VARIES_BY = 64,
     SAMPLED_ONE_IN = 16,
     FEWEST_SAMPLES = 8,
     /* A stretch is worth its ends if it has this many polls, at most some 400 ns apart. */
@@ -17,6 +18,8 @@ enum {
     MOST_TRUST = 32,
     MOMENTS_IN_JIFFY = 200, /* at most */
     DOUBT_ONE_IN = 100,     /* of the thread's time since its first MPI call */
+    /* More than chance explains, unless the sample is slower than what it stands for. */
+    MOST_MOMENTS_OF_DEBT = 128,
 };
 
 static _Atomic bool times_every_poll;
@@ -63,31 +66,60 @@ static void add_to_sample(struct rs_mpi_poll_sample *sample, uint64_t polls, uin
     sample->timed.polls += polls;
     sample->timed.ticks += ticks;
     sample->timed.work_ticks += work;
+    sample->latest.ticks = ticks;
+    sample->latest.work_ticks = work;
 }
 
 /* The whole sample so far goes for all stretches so far, so that it does not lag behind a program
- * whose pace changes. What was credited is not taken back, only set off. */
+ * whose pace changes. What was credited is not taken back, only set off.
+ *
+ * Timestamps keep cache misses from overlapping, so the sample's work may be longer than a whole
+ * untimed stretch. Then only its proportions tell, and later polls must not pay the debt. */
 static uint64_t estimate_usual(struct rs_mpi_poll_sample *sample, uint64_t polls, uint64_t ticks)
 {
     sample->untimed.polls += polls;
     sample->untimed.ticks += ticks;
     const uint64_t work =
         scaled(sample->timed.work_ticks, sample->untimed.polls, sample->timed.polls);
-    const uint64_t credit =
-        least(excess(sample->untimed.ticks, work + sample->untimed.credited_ticks), ticks);
+    const uint64_t spent = work + sample->untimed.credited_ticks;
+    const uint64_t forgiven =
+        excess(spent, sample->untimed.ticks + MOST_MOMENTS_OF_DEBT * rs_ticks_of_a_moment());
+    if (forgiven > 0) {
+        sample->untimed.ticks += forgiven;
+        return excess(ticks, scaled(ticks, sample->latest.work_ticks, sample->latest.ticks));
+    }
+    const uint64_t credit = least(excess(sample->untimed.ticks, spent), ticks);
     sample->untimed.credited_ticks += credit;
     return credit;
 }
 
-/* No sample can tell of a rare long delay. Its part up to the next jiffy is in doubt. */
-static uint64_t estimate_delayed(struct rs_mpi_stretch *stretch,
-                                 const struct rs_mpi_poll_sample *sample, uint64_t ticks,
+/* No sample can tell of a rare long delay, so its part up to the next jiffy is in doubt. So is a
+ * stretch of nearly a moment: timed, it would have been too long for the sample. */
+static uint64_t doubt_about(uint64_t ticks)
+{
+    const uint64_t moment = rs_ticks_of_a_moment();
+    return ticks > moment / 4 * 3 ? least(ticks, MOMENTS_IN_JIFFY * moment) : 0;
+}
+
+static uint64_t estimate_delayed(const struct rs_mpi_poll_sample *sample, uint64_t ticks,
                                  enum rs_mpi_stretch_end where)
 {
-    stretch->doubtful_ticks += least(ticks, MOMENTS_IN_JIFFY * rs_ticks_of_a_moment());
     if (where == RS_MPI_ANYWHERE)
         return excess(ticks, scaled(ticks, sample->timed.work_ticks, sample->timed.ticks));
     return where == RS_MPI_IN_POLL ? ticks : 0;
+}
+
+/* Keeps samples and rests from falling into step with a loop of the program's. */
+static uint32_t draw_below(struct rs_mpi_stretch *stretch, uint32_t limit)
+{
+    stretch->lot = stretch->lot * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (uint32_t)(stretch->lot >> 32) % limit;
+}
+
+/* The call that ends a rest is credited with all its timestamps, so each must have its turn. */
+static int32_t length_of_rest(struct rs_mpi_stretch *stretch)
+{
+    return POLLS_IN_REST - REST_VARIES_BY / 2 + (int32_t)draw_below(stretch, REST_VARIES_BY);
 }
 
 static void judge(struct rs_mpi_stretch *stretch, uint64_t polls, uint64_t ticks)
@@ -108,8 +140,9 @@ void rs_mpi_end_stretch(struct rs_mpi_tally *tally, enum rs_mpi_stretch_end wher
     const uint64_t polls = counted->calls - stretch->calls_before;
     const bool usual = ticks <= rs_ticks_of_a_moment();
     if (stretch->call >= RS_MPI_UNTIMED && polls > 0) {
-        counted->ticks += usual ? estimate_usual(sample, polls, ticks)
-                                : estimate_delayed(stretch, sample, ticks, where);
+        counted->ticks +=
+            usual ? estimate_usual(sample, polls, ticks) : estimate_delayed(sample, ticks, where);
+        stretch->doubtful_ticks += doubt_about(ticks);
         sample->untimed_calls += polls;
         tally->entered_at = now; /* rs_account_note_mpi looks for a change */
     } else if (polls > 0) {
@@ -122,14 +155,7 @@ void rs_mpi_end_stretch(struct rs_mpi_tally *tally, enum rs_mpi_stretch_end wher
     judge(stretch, polls, ticks);
     stretch->call = 0;
     stretch->is_resting = stretch->trust == 0;
-    stretch->polls_left = stretch->is_resting ? POLLS_IN_REST : 0;
-}
-
-/* By chance, or the sample could fall into step with a loop of the program's. */
-static bool is_drawn(struct rs_mpi_stretch *stretch)
-{
-    stretch->lot = stretch->lot * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (stretch->lot >> 32) % SAMPLED_ONE_IN == 0;
+    stretch->polls_left = stretch->is_resting ? length_of_rest(stretch) : 0;
 }
 
 /* A trial needs no clock, and most programs never get further: they are spared the search. */
@@ -149,13 +175,14 @@ void rs_mpi_turn_stretch(struct rs_mpi_tally *tally, uint32_t call)
     rs_mpi_interrupt_stretch(tally, RS_MPI_ANYWHERE);
     if (stretch->polls_left > 0)
         return;
-    stretch->polls_left = POLLS_IN_REST;
     stretch->is_resting = !may_begin(tally);
-    if (stretch->is_resting)
+    if (stretch->is_resting) {
+        stretch->polls_left = length_of_rest(stretch);
         return;
+    }
     const bool is_trial = stretch->trust == 0;
     stretch->is_sample = !is_trial && (tally->poll_samples[call].timed.stretches < FEWEST_SAMPLES ||
-                                       is_drawn(stretch));
+                                       draw_below(stretch, SAMPLED_ONE_IN) == 0);
     stretch->call = is_trial || stretch->is_sample ? call : call + RS_MPI_UNTIMED;
     stretch->polls_left = POLLS_IN_STRETCH - 1;
     stretch->calls_before = tally->calls[call].calls;

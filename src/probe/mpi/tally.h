@@ -56,6 +56,9 @@ struct rs_mpi_poll_sample {
         uint64_t stretches, polls, ticks, work_ticks;
     } timed;
     struct {
+        uint64_t ticks, work_ticks;
+    } latest; /* of those */
+    struct {
         uint64_t polls, ticks, credited_ticks;
     } untimed;
 };

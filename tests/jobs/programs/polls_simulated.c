@@ -1,8 +1,9 @@
 /* The probe's timing of polls, on a simulated clock of 1 ns a tick, where the truth is a sum.
  *
  * Each argument is a phase: POLLS,GAP,POLL,EVERY,EVENT,NS. A gap of GAP ns comes before each poll
- * of POLL ns. At each EVERY-th, NS more pass in the EVENT: gap, poll, success or send (another
- * call). */
+ * of POLL ns. At each EVERY-th, NS more pass in the EVENT: gap, poll, success, send (another call)
+ * or miss (in the gap, if a timestamp waits for it). The event "other" is a poll of another kind.
+ */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,9 +13,9 @@
 
 #include "probe/mpi/wrapper.h"
 
-enum { POLL = 1, SEND, JIFFY_NS = 4000000 };
+enum { POLL = 1, OTHER, JIFFY_NS = 4000000 };
 
-static uint64_t now = 1, coarse[2], timestamp_ns;
+static uint64_t now = 1, coarse[2], timestamp_ns, miss_ns;
 static struct rs_mpi_tally row, *const tally = &row;
 const volatile uint64_t *_Atomic rs_coarse_clock = coarse;
 _Atomic uint32_t rs_mpi_paused;
@@ -32,7 +33,8 @@ static void pass(uint64_t ns)
 
 uint64_t rs_ticks(void)
 {
-    pass(timestamp_ns);
+    pass(timestamp_ns + miss_ns);
+    miss_ns = 0;
     return now;
 }
 
@@ -50,23 +52,24 @@ static void slow_path(uint32_t call, uint64_t ns)
 }
 
 /* As wrappers/generate_mpi.py strings it together. */
-static void poll_for(uint64_t ns, bool found)
+static void poll_for(uint32_t call, uint64_t ns, bool found)
 {
-    if (rs_mpi_is_untimed_poll(tally, &now, POLL)) {
-        rs_mpi_begin_untimed(tally, POLL, 0);
+    if (rs_mpi_is_untimed_poll(tally, &now, call)) {
+        miss_ns = 0;
+        rs_mpi_begin_untimed(tally, call, 0);
         pass(ns);
-        rs_mpi_end_untimed(tally, POLL);
+        rs_mpi_end_untimed(tally, call);
         found = found || !rs_mpi_is_same_jiffy(&tally->stretch);
-    } else if (rs_mpi_is_fast_poll(tally, &now, POLL)) {
-        timed_call(POLL, ns);
+    } else if (rs_mpi_is_fast_poll(tally, &now, call)) {
+        timed_call(call, ns);
     } else {
-        slow_path(POLL, ns);
+        slow_path(call, ns);
         return;
     }
     if (found)
         rs_mpi_interrupt_stretch(tally, RS_MPI_IN_POLL);
     else
-        rs_mpi_count_down(tally, POLL);
+        rs_mpi_count_down(tally, call);
 }
 
 static uint64_t next_number(char **text)
@@ -85,8 +88,11 @@ static void run_phase(char *text)
         const bool found = strcmp(happens, "success") == 0;
         pass(gap + (strcmp(happens, "gap") == 0 ? more : 0));
         if (strcmp(happens, "send") == 0)
-            slow_path(SEND, more);
-        poll_for(poll + (found || strcmp(happens, "poll") == 0 ? more : 0), found);
+            slow_path(OTHER, more);
+        if (strcmp(happens, "other") == 0)
+            poll_for(OTHER, more, false);
+        miss_ns = strcmp(happens, "miss") == 0 ? more : 0;
+        poll_for(POLL, poll + (found || strcmp(happens, "poll") == 0 ? more : 0), found);
     }
 }
 
@@ -96,9 +102,9 @@ int main(int argc, char **argv)
     timestamp_ns = cost ? strtoull(cost, NULL, 10) : 0;
     for (int i = 1; i < argc; i++)
         run_phase(argv[i]);
-    slow_path(SEND, 0);
+    slow_path(OTHER, 0);
     printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
            tally->calls[POLL].calls, tally->poll_samples[POLL].untimed_calls,
-           tally->calls[POLL].ticks, tally->calls[SEND].ticks, now);
+           tally->calls[POLL].ticks, tally->calls[OTHER].ticks, now);
     return 0;
 }
