@@ -45,6 +45,12 @@ static uint64_t scaled(uint64_t value, uint64_t numerator, uint64_t denominator)
     return (uint64_t)((double)value * (double)numerator / (double)denominator);
 }
 
+/* Divides `ticks` in a sample's proportions. */
+static uint64_t part_in_polls(uint64_t ticks, uint64_t sampled_work, uint64_t sampled_ticks)
+{
+    return excess(ticks, scaled(ticks, sampled_work, sampled_ticks));
+}
+
 /* Between two timed polls lie the program's work and one timestamp. That goes to MPI, or a rank
  * that only spins would seem to compute. Its cost is measured anew, since it changes with the clock
  * and with the core's other thread, and twice, since an interrupt may fall into one. */
@@ -86,7 +92,7 @@ static uint64_t estimate_usual(struct rs_mpi_poll_sample *sample, uint64_t polls
         excess(spent, sample->untimed.ticks + MOST_MOMENTS_OF_DEBT * rs_ticks_of_a_moment());
     if (forgiven > 0) {
         sample->untimed.ticks += forgiven;
-        return excess(ticks, scaled(ticks, sample->latest.work_ticks, sample->latest.ticks));
+        return part_in_polls(ticks, sample->latest.work_ticks, sample->latest.ticks);
     }
     const uint64_t credit = least(excess(sample->untimed.ticks, spent), ticks);
     sample->untimed.credited_ticks += credit;
@@ -105,7 +111,7 @@ static uint64_t estimate_delayed(const struct rs_mpi_poll_sample *sample, uint64
                                  enum rs_mpi_stretch_end where)
 {
     if (where == RS_MPI_ANYWHERE)
-        return excess(ticks, scaled(ticks, sample->timed.work_ticks, sample->timed.ticks));
+        return part_in_polls(ticks, sample->timed.work_ticks, sample->timed.ticks);
     return where == RS_MPI_IN_POLL ? ticks : 0;
 }
 
