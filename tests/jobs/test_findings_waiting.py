@@ -151,6 +151,14 @@ def test_evidence_from_sampled_polls_says_so(untimed):
         assert ("sample of the polls" in the(found, kind)["evidence"]) == bool(untimed)
 
 
+def test_evidence_on_one_step_does_not_speak_of_another_steps_sampled_polls():
+    polling = rank(window=10, world_size=1, launch="two", start_unix_ns=ns(200), rank=0,
+                   mpi={"MPI_Test": call(0.1, 1_000_000) + [900_000]})
+    uneven = [working(seconds, world_size=2) for seconds in (100, 20)]
+    found = job(node(*uneven, polling), wall=210)
+    assert "sample of the polls" not in the(found, "imbalance")["evidence"]
+
+
 @pytest.mark.parametrize("nodes", [1, 2])
 def test_only_a_job_on_several_nodes_is_told_to_check_its_network(nodes):
     bulky = rank(mpi={"MPI_Alltoall": call(40, 40_000, size=3 << 20)})

@@ -91,17 +91,45 @@ def test_polls_that_take_turns_share_the_cost_of_timestamps(polls_between, setti
                                                      abs=found.calls / 2)
 
 
+SLOWED_BY_TIMING = Phase(20_000_000, 30, 50, 1, "miss", 120)
+
+
+def added_by(later, first, env=None):
+    """The wall time and the polls' time of a phase that follows another."""
+    both, alone = simulate(first, later, env=env), simulate(first, env=env)
+    return both.wall_ns - alone.wall_ns, both.poll_ns - alone.poll_ns
+
+
 def test_where_timing_slows_the_work_its_proportions_hold():
     """Timed, the loop is a quarter polls: 50 ns of 200."""
-    found = simulate(Phase(20_000_000, 30, 50, 1, "miss", 120))
+    found = simulate(SLOWED_BY_TIMING)
     assert found.untimed > found.calls / 2
     assert found.poll_ns == approx(found.wall_ns / 4, abs=0.02 * found.wall_ns)
 
 
 def test_waiting_after_work_that_timing_slowed_is_not_taken_for_work():
-    working, waiting = Phase(20_000_000, 30, 50, 1, "miss", 120), Phase(50_000_000, 0, 20)
-    added_ns = simulate(working, waiting).poll_ns - simulate(working).poll_ns
+    waiting = Phase(50_000_000, 0, 20)
+    _, added_ns = added_by(waiting, SLOWED_BY_TIMING)
     assert added_ns == approx(polls_ns([waiting]), rel=0.05)
+
+
+def test_where_timing_slows_the_work_a_change_of_proportions_is_followed():
+    """Timed, the later loop is a twentieth polls: 10 ns of 200."""
+    wall, polls = added_by(Phase(20_000_000, 70, 10, 1, "miss", 120), SLOWED_BY_TIMING)
+    assert polls == approx(wall / 20, abs=0.02 * wall)
+
+
+def test_work_after_work_that_timing_slowed_is_measured_and_not_shared_out():
+    """Timed, 30 ns of 70 are work; untimed, 30 of 50."""
+    later = Phase(50_000_000, 30, 20)
+    wall, polls = added_by(later, SLOWED_BY_TIMING, env={"TIMESTAMP_NS": 10})
+    assert wall - polls == approx(later.polls * later.gap, abs=0.05 * wall)
+
+
+@pytest.mark.parametrize("phase", [Phase(20_000_000, 0, 100, 50_000, "poll", 200_000),
+                                   Phase(20_000_000, 200, 2, 50_000, "gap", 200_000)])
+def test_a_delay_that_no_tick_places_goes_where_most_of_the_time_goes(phase):
+    assert simulate(phase).poll_ns == approx(polls_ns([phase]), abs=0.002 * wall_ns([phase]))
 
 
 @pytest.mark.parametrize("ns", range(70_000, 104_000, 2000))
