@@ -170,9 +170,9 @@ void rs_read_files(struct rs_row_map *map, double ns_per_tick, struct rs_thread_
             continue;
         struct rs_file_sums sums = section->slots[i].sums;
         /* If the call has ended meanwhile, it may be among the sums. */
-        if (is_inside && tally.current == i &&
+        if (is_inside && tally.current / RS_FILE_USES == i &&
             __atomic_load_n(&map->row->files.entered_at, __ATOMIC_ACQUIRE) == tally.entered_at)
-            sums.uses[tally.current_use % RS_FILE_USES].ticks += now - tally.entered_at;
+            sums.uses[tally.current % RS_FILE_USES].ticks += now - tally.entered_at;
         ticks += rs_file_ticks(&sums);
         for (int way = 0; way < RS_FILE_DIRECTIONS; way++)
             io.bytes[way] += (uint64_t)cell(sums.uses[way].bytes);

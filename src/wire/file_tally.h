@@ -35,7 +35,6 @@ struct rs_file_slot {
 /* A section of its own, which never moves. Only `slots` is for the agent. */
 struct rs_file_section {
     uint64_t hashes[RS_FILE_SLOTS];
-    uint64_t descriptors[RS_FILE_DESCRIPTORS];
     struct rs_file_slot slots[RS_FILE_SLOTS];
     uint64_t folded[512]; /* a bit by the hash of each file that was folded */
     char scratch[4096];
@@ -43,8 +42,7 @@ struct rs_file_section {
 
 struct rs_file_tally {
     uint64_t entered_at; /* in ticks: when the call under way began, or 0 */
-    uint32_t current;    /* its slot */
-    uint32_t current_use;
+    uint32_t current;    /* its slot times RS_FILE_USES, plus its use */
     struct rs_file_section *section;
     uint32_t folder_count, file_count, descriptor_count;
     uint32_t unkept_calls; /* on open files for which there was no slot */

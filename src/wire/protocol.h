@@ -137,6 +137,8 @@ struct rs_thread_row {
     struct rs_file_tally files;
     struct rs_activity_tally activity;
     struct rs_mpi_tally mpi;
+    /* The probe's cache of their slots. Here, a call on a file reaches it in one step. */
+    uint64_t descriptors[RS_FILE_DESCRIPTORS];
 };
 
 _Static_assert(sizeof(struct rs_thread_row) / 1024 < 44, "a thread starts with little memory");

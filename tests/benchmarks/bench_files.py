@@ -3,7 +3,7 @@ import json
 import shutil
 import sys
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 from live import RUN
 from rows import files
@@ -12,26 +12,26 @@ from support import SOURCE, execute, program
 MOST_OVER_TIMESTAMPS = 1.3
 MOST_OVER_BARE = 1.05
 MOST_ADDED_BYTES = 10000
-PROCESSES = 15
+PROCESSES = 60
 
 
 def bench_a_file_calls_cost():
-    built = program("benchmarks/file_overhead.c", f"-I{SOURCE}/src", "-ldl")
-    # A process's layout in memory moves these by several ns.
+    # Where the code happens to lie moves these by 5 ns or more, so each process has its own.
     runs = []
-    for _ in range(PROCESSES):
+    for padding in range(0, 2 * PROCESSES, 2):
+        built = program("benchmarks/file_overhead.c", f"-I{SOURCE}/src", "-ldl",
+                        f"-fpatchable-function-entry={padding},{padding}")
         shutil.rmtree("out", ignore_errors=True)
         runs.append((execute(built).stdout + execute(*RUN, built).stdout).split())
     columns = [list(map(float, column)) for column in zip(*runs)]
-    added, floor, least, opening = map(median, columns[6:10])
+    added, floor, opening = map(mean, columns[5:8])
     assert files()["data"]["reads"] == 101 * 1000
     print(f"\npread: {added:.1f} ns added, {added / floor:.2f} times a wrapper of two timestamps;\n"
-          f"the least wrapper: {least:.1f} ns, {least / floor:.2f} times;\n"
           f"open and close: {opening:.0f} ns added")
-    for name, own, alone in zip(("putc", "fwrite"), map(min, columns[10:]),
-                                map(min, columns[4:6])):
-        print(f"buffered {name}: {own:.2f} ns, and {alone:.2f} ns bare")
-        assert own <= MOST_OVER_BARE * alone
+    for name, own, alone in zip(("putc", "fwrite"), columns[8:], columns[3:5]):
+        ratio = median(a / b for a, b in zip(own, alone))
+        print(f"buffered {name}: {ratio:.2f} times {median(alone):.2f} ns")
+        assert ratio <= MOST_OVER_BARE
     assert added <= MOST_OVER_TIMESTAMPS * floor
 
 

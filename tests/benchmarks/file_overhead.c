@@ -1,6 +1,6 @@
-/* Prints medians over many batches, in ns a call: what the wrapper, the floor and the least wrapper
- * add to a pread of one byte, what the wrapper adds to an open with its close, and a buffered putc
- * and fwrite. A pointer from dlsym leads past the wrapper. */
+/* Prints medians over many batches, in ns a call: what the wrapper and the floor add to a pread of
+ * one byte, what the wrapper adds to an open with its close, and a buffered putc and fwrite. A
+ * pointer from dlsym leads past the wrapper. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 
-enum { ROUNDS = 101, CALLS = 1000 };
+enum { ROUNDS = 101, CALLS = 1000, OPENS = 50 };
 
 static __typeof__(pread) *bare_pread;
 static __typeof__(open) *bare_open;
@@ -35,28 +35,6 @@ static ssize_t timed_pread(int descriptor, void *buffer, size_t size, off_t offs
     return result;
 }
 
-static _Thread_local struct tally {
-    uint64_t entered_at;
-    uint8_t slots[1024];
-    struct sums {
-        uint64_t calls, ticks, bytes;
-    } sums[256];
-} *volatile tally;
-
-/* The least that knows each file's sums, and shows another process a call that hangs. */
-static ssize_t least_pread(int descriptor, void *buffer, size_t size, off_t offset)
-{
-    struct tally *own = tally;
-    struct sums *sums = &own->sums[own->slots[descriptor % 1024]];
-    const uint64_t start = own->entered_at = rs_ticks();
-    const ssize_t result = bare_pread(descriptor, buffer, size, offset);
-    sums->ticks += rs_ticks() - start;
-    own->entered_at = 0;
-    sums->calls++;
-    sums->bytes += (uint64_t)result;
-    return result;
-}
-
 static void open_bare(void)
 {
     bare_close(bare_open("data", O_RDONLY));
@@ -77,18 +55,18 @@ static void put_bytes(void)
     sum += fwrite("12345678", 8, 1, stream);
 }
 
-static double batch_ns(void (*volatile call)(void))
+static double batch_ns(void (*volatile call)(void), int calls)
 {
     const uint64_t start = rs_now_ns();
-    for (int i = 0; i < CALLS; i++)
+    for (int i = 0; i < calls; i++)
         call();
-    return (double)(rs_now_ns() - start) / CALLS;
+    return (double)(rs_now_ns() - start) / calls;
 }
 
 static double read_ns(__typeof__(pread) *function)
 {
     chosen_pread = function;
-    return batch_ns(read_byte);
+    return batch_ns(read_byte, CALLS);
 }
 
 static int by_value(const void *left, const void *right)
@@ -99,10 +77,8 @@ static int by_value(const void *left, const void *right)
 
 int main(void)
 {
-    static double found[6][ROUNDS];
+    static double found[5][ROUNDS];
     static char buffer[16 * CALLS]; /* a round's, so that no batch holds a system call */
-    static struct tally own;
-    tally = &own;
     *(void **)&bare_pread = dlsym(RTLD_DEFAULT, "pread");
     *(void **)&bare_open = dlsym(RTLD_DEFAULT, "open");
     *(void **)&bare_close = dlsym(RTLD_DEFAULT, "close");
@@ -114,10 +90,9 @@ int main(void)
         const double bare_ns = read_ns(bare_pread);
         found[0][round] = read_ns(pread) - bare_ns;
         found[1][round] = read_ns(timed_pread) - bare_ns;
-        found[2][round] = read_ns(least_pread) - bare_ns;
-        found[3][round] = batch_ns(open_wrapped) - batch_ns(open_bare);
-        found[4][round] = batch_ns(put_byte);
-        found[5][round] = batch_ns(put_bytes);
+        found[2][round] = batch_ns(open_wrapped, OPENS) - batch_ns(open_bare, OPENS);
+        found[3][round] = batch_ns(put_byte, CALLS);
+        found[4][round] = batch_ns(put_bytes, CALLS);
         fflush(stream);
     }
     for (size_t i = 0; i < sizeof found / sizeof *found; i++) {

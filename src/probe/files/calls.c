@@ -13,15 +13,15 @@
 /* By the wrapper's first six arguments. */
 /* clang-format off */
 #define FILE_CALLS(X) \
-    X(read, ON(READ)) X(__read_chk, ON(READ)) X(readv, ON(READ)) \
-    X(pread, ON(READ)) X(pread64, ON(READ)) \
-    X(__pread_chk, ON(READ)) X(__pread64_chk, ON(READ)) \
-    X(preadv, ON(READ)) X(preadv64, ON(READ)) \
-    X(preadv2, ON(READ)) X(preadv64v2, ON(READ)) \
-    X(write, ON(WRITE)) X(writev, ON(WRITE)) \
-    X(pwrite, ON(WRITE)) X(pwrite64, ON(WRITE)) \
-    X(pwritev, ON(WRITE)) X(pwritev64, ON(WRITE)) \
-    X(pwritev2, ON(WRITE)) X(pwritev64v2, ON(WRITE)) \
+    X(read, ON(READ, 3)) X(__read_chk, ON(READ, 4)) X(readv, ON(READ, 3)) \
+    X(pread, ON(READ, 4)) X(pread64, ON(READ, 4)) \
+    X(__pread_chk, ON(READ, 5)) X(__pread64_chk, ON(READ, 5)) \
+    X(preadv, ON(READ, 4)) X(preadv64, ON(READ, 4)) \
+    X(preadv2, ON(READ, 5)) X(preadv64v2, ON(READ, 5)) \
+    X(write, ON(WRITE, 3)) X(writev, ON(WRITE, 3)) \
+    X(pwrite, ON(WRITE, 4)) X(pwrite64, ON(WRITE, 4)) \
+    X(pwritev, ON(WRITE, 4)) X(pwritev64, ON(WRITE, 4)) \
+    X(pwritev2, ON(WRITE, 5)) X(pwritev64v2, ON(WRITE, 5)) \
     X(sendfile, COPY(b, a)) X(sendfile64, COPY(b, a)) X(copy_file_range, COPY(a, c)) \
     X(splice, COPY(a, c)) \
     \
@@ -74,7 +74,10 @@
 /* clang-format on */
 
 #define CALL (&(const struct call){ real, { a, b, c, d, e, f } })
-#define ON(use) transfer(CALL, RS_FILE_##use)
+/* Passing on only `count` arguments leaves registers free, so that fewer are saved. */
+#define ON(use, count)                                                                            \
+    transfer(&(const struct call){ real, { a, b, c, (count) > 3 ? d : 0, (count) > 4 ? e : 0 } }, \
+             RS_FILE_##use)
 #define SYNC(fd) use_descriptor(CALL, (int)(fd), RS_FILE_SYNC)
 #define ASK(fd) use_descriptor(CALL, (int)(fd), RS_FILE_METADATA)
 #define COPY(from, to) copy(CALL, (int)(from), (int)(to))
@@ -94,11 +97,10 @@ RS_FILE_INLINE long make(const struct call *call)
 }
 
 __attribute__((noinline)) static long transfer_on_any(long a, long b, long c, long d, long e,
-                                                      long f, long (*real)(long, ...),
-                                                      enum rs_file_use use)
+                                                      long (*real)(long, ...), enum rs_file_use use)
 {
     const struct rs_file_call timed = rs_file_call_on((int)a, use);
-    const long result = make(CALL);
+    const long result = real(a, b, c, d, e);
     rs_file_call_end(timed, use, result);
     return result;
 }
@@ -108,17 +110,16 @@ RS_FILE_INLINE long transfer(const struct call *call, enum rs_file_use use)
 {
     const long *given = call->arguments;
     struct rs_thread_row *row = rs_row;
-    if (__builtin_expect(rs_is_programs_call(row) && row->files.section, 1)) {
-        const uint64_t slot = rs_cached_slot(row->files.section, (int)given[0]);
+    if (__builtin_expect(row && row->mpi.current == 0, 1)) {
+        const uint64_t slot = rs_cached_slot(row, (int)given[0]);
         if (__builtin_expect(slot > RS_OTHER_FILES && slot < RS_FILE_SLOTS, 1)) {
             const struct rs_file_call timed = rs_file_call_begin(row, (uint32_t)slot, use);
-            const long result = make(call);
+            const long result = call->function(given[0], given[1], given[2], given[3], given[4]);
             rs_file_call_end(timed, use, result);
             return result;
         }
     }
-    return transfer_on_any(given[0], given[1], given[2], given[3], given[4], given[5],
-                           call->function, use);
+    return transfer_on_any(given[0], given[1], given[2], given[3], given[4], call->function, use);
 }
 
 static long use_descriptor(const struct call *call, int fd, enum rs_file_use use)
@@ -168,16 +169,9 @@ static bool path_was_read(void)
            errno == ENOTEMPTY || errno == EACCES;
 }
 
-static uint32_t slot_of_path(struct rs_file_tally *tally, int folder, const char *path)
+static uint32_t slot_of_path(struct rs_thread_row *row, int folder, const char *path)
 {
-    return path && *path ? rs_slot_of_path(tally, folder, path)
-                         : rs_slot_of_descriptor(tally, folder);
-}
-
-static uint64_t stop(struct rs_file_call timed)
-{
-    timed.row->files.entered_at = 0;
-    return rs_ticks() - timed.entered_at;
+    return path && *path ? rs_slot_of_path(row, folder, path) : rs_slot_of_descriptor(row, folder);
 }
 
 static long use_path(const struct call *call, int folder, long path)
@@ -186,12 +180,12 @@ static long use_path(const struct call *call, int folder, long path)
     const long result = make(call);
     if (timed.slot >= RS_FILE_SLOTS)
         return result;
-    const uint64_t ticks = stop(timed);
+    const uint64_t ticks = rs_file_call_stop(timed);
     const uint32_t slot = (int)result >= 0 || path_was_read()
-                              ? slot_of_path(&timed.row->files, folder, rs_pointer((uintptr_t)path))
+                              ? slot_of_path(timed.row, folder, rs_pointer((uintptr_t)path))
                               : RS_OTHER_FILES;
     if (slot < RS_FILE_SLOTS)
-        rs_file_count(&timed.row->files, slot, RS_FILE_METADATA, ticks, 0);
+        rs_file_count(rs_sums_of_slot(timed.row, slot), RS_FILE_METADATA, ticks, 0);
     return result;
 }
 
@@ -220,17 +214,17 @@ static long open_file(const struct call *call, int folder, long path, int flags,
         rs_forget_descriptor(fd);
     if (timed.slot >= RS_FILE_SLOTS)
         return result;
-    struct rs_file_tally *tally = &timed.row->files;
-    const uint64_t ticks = stop(timed);
-    const uint32_t slot = fd >= 0 ? rs_slot_of_new_descriptor(tally, fd)
+    const uint64_t ticks = rs_file_call_stop(timed);
+    const uint32_t slot = fd >= 0 ? rs_slot_of_new_descriptor(timed.row, fd)
                           : path_was_read()
-                              ? slot_of_path(tally, folder, rs_pointer((uintptr_t)path))
+                              ? slot_of_path(timed.row, folder, rs_pointer((uintptr_t)path))
                               : RS_OTHER_FILES;
     if (slot >= RS_FILE_SLOTS)
         return result;
-    rs_file_count(tally, slot, RS_FILE_METADATA, ticks, 0);
-    tally->section->slots[slot].sums.opens += fd >= 0;
-    tally->section->slots[slot].sums.sync_opens += fd >= 0 && flags & O_DSYNC;
+    struct rs_file_sums *sums = rs_sums_of_slot(timed.row, slot);
+    rs_file_count(sums, RS_FILE_METADATA, ticks, 0);
+    sums->opens += fd >= 0;
+    sums->sync_opens += fd >= 0 && flags & O_DSYNC;
     return result;
 }
 
@@ -264,6 +258,7 @@ static long jump(const struct call *call)
     RS_FILE_WRAPPER(wrapper_##name, name, wrap_##name);                                          \
     static long wrap_##name(long a, long b, long c, long d, long e, long f)                      \
     {                                                                                            \
+        (void)f;                                                                                 \
         long (*real)(long, ...) = __extension__(long (*)(long, ...)) rs_target(&wrapper_##name); \
         return body;                                                                             \
     }

@@ -15,7 +15,7 @@ _Static_assert(RS_NOT_A_FILE + 1 < RS_FILE_DESCRIPTORS, "a slot fits beside a de
 
 enum { CALLS_BETWEEN_TRIES = 251 };
 
-_Atomic uint32_t rs_descriptor_generations[RS_FILE_DESCRIPTORS];
+_Atomic uint64_t rs_descriptor_generations[RS_FILE_DESCRIPTORS];
 
 void rs_forget_all_descriptors(void)
 {
@@ -176,24 +176,32 @@ static uint32_t slot_of_folder(struct rs_file_tally *tally, char *path)
     return slot;
 }
 
+/* Whichever descriptor it is for. RS_NOT_A_FILE or more if it is empty or out of date. */
+static uint64_t slot_in_entry(const struct rs_thread_row *row, uint32_t index)
+{
+    const uint64_t rest = rs_cached_slot(row, (int)index);
+    return rest >> 32 ? RS_NOT_A_FILE : rest % RS_FILE_DESCRIPTORS;
+}
+
 /* Folds the cheapest file that is not open. If all are, it gives RS_OTHER_FILES, but for one time
  * in many: so the files that are used most get a slot, and the others do not keep taking each
  * other's. */
-static uint32_t vacate_slot(struct rs_file_tally *tally)
+static uint32_t vacate_slot(struct rs_thread_row *row)
 {
+    struct rs_file_tally *tally = &row->files;
     struct rs_file_section *section = tally->section;
     bool held[RS_FILE_SLOTS] = { false };
     for (uint32_t fd = 0; fd < tally->descriptor_count; fd++) {
-        const uint64_t entry = section->descriptors[fd], slot = entry % RS_FILE_DESCRIPTORS - 1;
-        if (slot < RS_FILE_SLOTS && entry >> 32 == rs_descriptor_generations[fd])
+        const uint64_t slot = slot_in_entry(row, fd);
+        if (slot < RS_FILE_SLOTS)
             held[slot] = true;
     }
     uint32_t slot = cheapest_slot(section, RS_FIRST_FILE, RS_FILE_SLOTS, held);
     if (slot == RS_OTHER_FILES && tally->unkept_calls >= CALLS_BETWEEN_TRIES) {
         slot = cheapest_slot(section, RS_FIRST_FILE, RS_FILE_SLOTS, NULL);
         for (uint32_t fd = 0; fd < tally->descriptor_count; fd++)
-            if (section->descriptors[fd] % RS_FILE_DESCRIPTORS - 1 == slot)
-                section->descriptors[fd] -= slot - RS_OTHER_FILES;
+            if (slot_in_entry(row, fd) == slot)
+                row->descriptors[fd] -= slot - RS_OTHER_FILES;
     }
     tally->unkept_calls = slot == RS_OTHER_FILES ? tally->unkept_calls : 0;
     if (slot != RS_OTHER_FILES)
@@ -202,8 +210,9 @@ static uint32_t vacate_slot(struct rs_file_tally *tally)
 }
 
 /* Of the path in `scratch`. */
-static uint32_t slot_of_scratch(struct rs_file_tally *tally)
+static uint32_t slot_of_scratch(struct rs_thread_row *row)
 {
+    struct rs_file_tally *tally = &row->files;
     struct rs_file_section *section = tally->section;
     if (!rs_is_path_of_file(section->scratch))
         return RS_NOT_A_FILE;
@@ -212,7 +221,7 @@ static uint32_t slot_of_scratch(struct rs_file_tally *tally)
     if (slot != RS_OTHER_FILES)
         return slot;
     const bool is_full = RS_FIRST_FILE + tally->file_count == RS_FILE_SLOTS;
-    slot = is_full ? vacate_slot(tally) : RS_FIRST_FILE + tally->file_count;
+    slot = is_full ? vacate_slot(row) : RS_FIRST_FILE + tally->file_count;
     if (slot == RS_OTHER_FILES) {
         *folded_word(section, hash) |= folded_bit(hash);
         return slot;
@@ -224,10 +233,10 @@ static uint32_t slot_of_scratch(struct rs_file_tally *tally)
 }
 
 /* No fstat, for which a parallel file system would ask its servers. */
-uint32_t rs_slot_of_new_descriptor(struct rs_file_tally *tally, int fd)
+uint32_t rs_slot_of_new_descriptor(struct rs_thread_row *row, int fd)
 {
-    if (tally->section && rs_cached_slot(tally->section, fd) == RS_OTHER_FILES &&
-        ++tally->unkept_calls < CALLS_BETWEEN_TRIES)
+    struct rs_file_tally *tally = &row->files;
+    if (rs_cached_slot(row, fd) == RS_OTHER_FILES && ++tally->unkept_calls < CALLS_BETWEEN_TRIES)
         return RS_OTHER_FILES;
     if (fd < 0 || !begin_change(tally))
         return RS_UNKNOWN_FILE;
@@ -237,21 +246,22 @@ uint32_t rs_slot_of_new_descriptor(struct rs_file_tally *tally, int fd)
     const bool is_pipe = rs_syscall(SYS_lseek, fd, 0, SEEK_CUR) == -ESPIPE;
     if (!is_pipe && !rs_path_of_descriptor(fd, section->scratch, sizeof section->scratch))
         return end_change(tally, RS_UNKNOWN_FILE);
-    const uint32_t slot = is_pipe ? RS_NOT_A_FILE : slot_of_scratch(tally);
-    section->descriptors[index] = key + 1 + slot;
+    const uint32_t slot = is_pipe ? RS_NOT_A_FILE : slot_of_scratch(row);
+    row->descriptors[index] = key + 1 + slot;
     if (tally->descriptor_count <= index)
         tally->descriptor_count = index + 1;
     return end_change(tally, slot);
 }
 
-uint32_t rs_slot_of_path(struct rs_file_tally *tally, int folder, const char *path)
+uint32_t rs_slot_of_path(struct rs_thread_row *row, int folder, const char *path)
 {
+    struct rs_file_tally *tally = &row->files;
     if (!begin_change(tally))
         return RS_UNKNOWN_FILE;
     struct rs_file_section *section = tally->section;
     return end_change(tally,
                       rs_absolute_path(folder, path, section->scratch, sizeof section->scratch)
-                          ? slot_of_scratch(tally)
+                          ? slot_of_scratch(row)
                           : RS_OTHER_FILES);
 }
 

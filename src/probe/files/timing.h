@@ -10,6 +10,7 @@
 struct rs_file_call {
     struct rs_thread_row *row; /* NULL if the thread is not measured */
     uint32_t slot;
+    struct rs_file_sums *sums; /* the slot's */
     uint64_t entered_at;
 };
 
@@ -19,30 +20,45 @@ RS_FILE_INLINE bool rs_is_programs_call(const struct rs_thread_row *row)
     return __builtin_expect(row && row->mpi.current == 0 && row->role != RS_ROLE_MPI, 1);
 }
 
+RS_FILE_INLINE struct rs_file_sums *rs_sums_of_slot(const struct rs_thread_row *row, uint32_t slot)
+{
+    return &row->files.section->slots[slot].sums;
+}
+
 RS_FILE_INLINE struct rs_file_call rs_file_call_begin(struct rs_thread_row *row, uint32_t slot,
                                                       enum rs_file_use use)
 {
     if (slot >= RS_FILE_SLOTS)
-        return (struct rs_file_call){ row, slot, 0 };
+        return (struct rs_file_call){ row, slot, NULL, 0 };
+    struct rs_file_sums *sums = rs_sums_of_slot(row, slot);
+    __asm__("" : "+r"(sums)); /* so that one register keeps it across the call, and not two */
     const uint64_t now = rs_ticks();
-    row->files.current = slot;
-    row->files.current_use = use;
+    row->files.current = slot * RS_FILE_USES + use;
     row->files.entered_at = now;
-    return (struct rs_file_call){ row, slot, now };
+    return (struct rs_file_call){ row, slot, sums, now };
 }
 
 RS_FILE_INLINE struct rs_file_call rs_file_call_on(int fd, enum rs_file_use use)
 {
     struct rs_thread_row *row = rs_row;
     return rs_file_call_begin(
-        row, rs_is_programs_call(row) ? rs_slot_of_descriptor(&row->files, fd) : RS_NOT_A_FILE,
-        use);
+        row, rs_is_programs_call(row) ? rs_slot_of_descriptor(row, fd) : RS_NOT_A_FILE, use);
 }
 
-RS_FILE_INLINE void rs_file_count(struct rs_file_tally *tally, uint32_t slot, enum rs_file_use use,
-                                  uint64_t ticks, uint64_t bytes)
+/* Gives the ticks that the call took. Reading the row again is measurably cheaper than keeping it.
+ * There is none if a signal handler has forked meanwhile. */
+RS_FILE_INLINE uint64_t rs_file_call_stop(struct rs_file_call call)
 {
-    struct rs_file_sums *sums = &tally->section->slots[slot].sums;
+    const uint64_t ticks = rs_ticks() - call.entered_at;
+    struct rs_thread_row *row = rs_row;
+    if (__builtin_expect(row != NULL, 1))
+        row->files.entered_at = 0;
+    return ticks;
+}
+
+RS_FILE_INLINE void rs_file_count(struct rs_file_sums *sums, enum rs_file_use use, uint64_t ticks,
+                                  uint64_t bytes)
+{
     sums->uses[use].calls++;
     sums->uses[use].ticks += ticks;
     sums->uses[use].bytes += bytes;
@@ -53,9 +69,7 @@ RS_FILE_INLINE void rs_file_call_end(struct rs_file_call call, enum rs_file_use 
 {
     const uint64_t moved = bytes > 0 ? (uint64_t)bytes : 0;
     if (__builtin_expect(call.slot < RS_FILE_SLOTS, 1)) {
-        const uint64_t ticks = rs_ticks() - call.entered_at;
-        call.row->files.entered_at = 0;
-        rs_file_count(&call.row->files, call.slot, use, ticks, moved);
+        rs_file_count(call.sums, use, rs_file_call_stop(call), moved);
     } else if (call.row && call.slot == RS_NOT_A_FILE && use <= RS_FILE_WRITE) {
         struct rs_file_tally *tally = &call.row->files;
         (rs_mpi_is_file_call(call.row->mpi.current) ? tally->beneath_mpi_io_bytes

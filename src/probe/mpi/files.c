@@ -36,7 +36,7 @@ static uint32_t slot_of(size_t index)
     uint32_t slot = open_files[index].slot;
     if (tally->section && tally->section->hashes[slot] == open_files[index].hash)
         return slot;
-    slot = rs_slot_of_path(tally, AT_FDCWD, open_files[index].path);
+    slot = rs_slot_of_path(rs_row, AT_FDCWD, open_files[index].path);
     if (slot >= RS_FIRST_FILE && slot < RS_FILE_SLOTS)
         open_files[index].slot = slot;
     return slot;
@@ -96,7 +96,7 @@ static uint32_t slot_of_name(const char *name)
     if (!name)
         return slot_of(NOT_OPEN);
     const size_t kind = strspn(name, "abcdefghijklmnopqrstuvwxyz2");
-    return rs_slot_of_path(&rs_row->files, AT_FDCWD, name[kind] == ':' ? name + kind + 1 : name);
+    return rs_slot_of_path(rs_row, AT_FDCWD, name[kind] == ':' ? name + kind + 1 : name);
 }
 
 void rs_mpi_file_open(struct rs_mpi_file_call call, const char *name, const void *made)
