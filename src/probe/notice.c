@@ -1,6 +1,8 @@
 #include "probe/notice.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,10 +15,19 @@ static bool had_stream;
 static dev_t device;
 static ino_t inode;
 
+/* By the system call that this version's loader makes, which any seccomp filter must allow. */
+static bool stat_stream(struct stat *status)
+{
+    const char *version = gnu_get_libc_version();
+    if (strcmp(version, "2.33") >= 0 && strcmp(version, "2.39") < 0)
+        return rs_syscall(SYS_newfstatat, STDERR_FILENO, "", status, AT_EMPTY_PATH) == 0;
+    return rs_syscall(SYS_fstat, STDERR_FILENO, status) == 0;
+}
+
 void rs_notice_start(void)
 {
     struct stat status = { 0 };
-    had_stream = rs_syscall(SYS_fstat, STDERR_FILENO, &status) == 0;
+    had_stream = stat_stream(&status);
     device = status.st_dev;
     inode = status.st_ino;
 }
@@ -31,8 +42,8 @@ static uint64_t bit_of(int signal)
 void rs_notice_print(const char *text)
 {
     struct stat status = { 0 };
-    if (!*text || !had_stream || rs_syscall(SYS_fstat, STDERR_FILENO, &status) != 0 ||
-        status.st_dev != device || status.st_ino != inode)
+    if (!*text || !had_stream || !stat_stream(&status) || status.st_dev != device ||
+        status.st_ino != inode)
         return;
     const uint64_t blocked = bit_of(SIGPIPE) | bit_of(SIGXFSZ) | bit_of(SIGTTOU);
     uint64_t before;

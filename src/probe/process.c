@@ -13,6 +13,7 @@
 #include "probe/children.h"
 #include "probe/descriptor_guard.h"
 #include "probe/files/streams.h"
+#include "probe/filter_count.h"
 #include "probe/identity.h"
 #include "probe/kernel.h"
 #include "probe/link.h"
@@ -28,7 +29,7 @@
 int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                       void *library);
 
-static struct rs_identity identity;
+static struct rs_identity identity = { RS_NO_RANK, RS_NO_RANK, "" };
 static struct rs_hello_reply reply;
 static bool waits_for_rank;  /* preloaded, but not known to be a rank */
 static bool attaches_at_mpi; /* for that reason, or since the agent was stalled at its start */
@@ -227,7 +228,10 @@ __attribute__((constructor)) void rs_process_start(void)
         on_exit(at_exit, NULL);
         __register_atfork(NULL, NULL, in_fork_child, NULL);
         rs_notice_start();
-        rs_identify(&identity);
+        if (rs_launch_has_variables())
+            rs_sandbox_check_inherited();
+        if (rs_sandbox_allows_sockets())
+            rs_identify(&identity);
         waits_for_rank = identity.rank == RS_NO_RANK;
         attaches_at_mpi = waits_for_rank && !getenv(RS_ENV_RUN);
         if (!attaches_at_mpi)
@@ -240,7 +244,8 @@ void rs_probe_mpi_starting(void)
 {
     rs_process_start();
     const int error = errno;
-    if (waits_for_rank && !rs_syscalls_forbidden)
+    rs_sandbox_check_inherited();
+    if (waits_for_rank && rs_sandbox_allows_sockets())
         rs_identify_singleton(&identity);
     if (attaches_at_mpi)
         locate_and_attach(RS_ARRIVAL_LATE);
@@ -253,6 +258,8 @@ void rs_probe_mpi_starting(void)
 
 void rs_probe_mpi_started(int rank, int size, const char *library)
 {
+    if (rank == 0)
+        rs_tell_of_unknown_filters();
     if (!rs_threads_enabled())
         return;
     const int error = errno;

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "probe/files/slots.h"
+#include "probe/filter_count.h"
 #include "probe/kernel.h"
 #include "probe/linking/objects.h"
 #include "probe/probe.h"
@@ -129,6 +130,8 @@ static void note_filter(const struct sock_fprog *filter)
     if ((rs_syscalls_forbidden || harms_any(filter, calls_for_sockets, COUNT(calls_for_sockets))) &&
         !atomic_exchange(&sockets_forbidden, true))
         leave_ld_preload();
+    if (!sockets_forbidden)
+        rs_vouch_for_newest_filter();
 }
 
 static void note_prctl(long option, long mode, long filter)
@@ -188,17 +191,6 @@ long rs_wrap_syscall(long number, long a, long b, long c, long d, long e, long f
     return call(number, a, b, c, d, e, f);
 }
 
-/* The mode and, from Linux 5.9 on, the number of filters, as one number. 0: none. */
-static uint64_t filters_of(const char *status_file)
-{
-    static const char mode_key[] = "\nSeccomp:", count_key[] = "\nSeccomp_filters:";
-    char status[4096];
-    rs_read_file(status_file, status, sizeof status);
-    const char *mode = strstr(status, mode_key), *count = strstr(status, count_key);
-    return (mode ? strtoull(mode + strlen(mode_key), NULL, 10) : 0) +
-           (count ? strtoull(count + strlen(count_key), NULL, 10) << 8 : 0);
-}
-
 /* Each fails for its arguments, or does nothing that matters. */
 static void try_calls(const uint16_t *calls, size_t count)
 {
@@ -232,12 +224,11 @@ static bool child_survives_calls(void)
 
 void rs_sandbox_check_inherited(void)
 {
-    const uint64_t own = sockets_forbidden ? 0 : filters_of("/proc/self/status");
-    /* A filter on a whole container allows what its launchers and shells need. */
-    if (own == 0 || (own == filters_of("/proc/1/status") && rs_syscall(SYS_getpid) != 1))
+    static atomic_flag checked = ATOMIC_FLAG_INIT;
+    if (sockets_forbidden || atomic_flag_test_and_set(&checked))
         return;
-    if (!rs_may_start_process() || !child_survives_calls()) {
-        sockets_forbidden = true;
+    const enum rs_filters filters = rs_inherited_filters();
+    if (filters == RS_FILTERS_ALLOW_CLONE && !(rs_may_start_process() && child_survives_calls()))
         rs_syscalls_forbidden = true;
-    }
+    sockets_forbidden = filters == RS_UNKNOWN_FILTERS || rs_syscalls_forbidden;
 }

@@ -1,13 +1,13 @@
 /* sandbox.h - keeps the probe from system calls for which a seccomp filter would end the program.
  *
  * A filter that the program installs through libc is read first. One that was there at the start
- * cannot be read, so a child process tries the calls. */
+ * cannot be read, so a child process tries the calls, if starting it is known to be safe. */
 #ifndef RS_PROBE_SANDBOX_H
 #define RS_PROBE_SANDBOX_H
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Before the first contact with the agent. */
+/* Before any system call that the loader has not made. */
 void rs_sandbox_check_inherited(void);
 /* Whether the probe may reach or start an agent. Without that, shared memory may still work. */
 bool rs_sandbox_allows_sockets(void);

@@ -1,4 +1,5 @@
 """Seccomp filters, and containers with an older glibc or a PID namespace."""
+import os
 import re
 import shutil
 from pathlib import Path
@@ -6,15 +7,15 @@ from pathlib import Path
 import pytest
 
 from differential import AS_A_RANK, check_same_every_way, installation, outcome
-from live import as_nobody, pid_namespace, public_folder, until
+from live import RUN, as_nobody, pid_namespace, public_folder, until
 from support import (BUILD, PROBE, RANKSTAT, SOURCE, TESTS, execute, measure, mpirun, preloaded,
                      program, report, steps, tool)
 
 FAULTS = ["-e", "page-faults"]
 
 
-def sandboxed():
-    built = program("programs/sandboxed.c")
+def sandboxed(*flags):
+    built = program("programs/sandboxed.c", *flags)
     if outcome(built, "prctl", "errno", "reboot")[0] == 77:
         pytest.skip("this kernel has no seccomp filters")
     return built
@@ -49,10 +50,59 @@ def test_a_filter_against_new_processes_does_not_end_the_next_program():
                                 "ran") == (0, "ran\n", "")
 
 
-def test_a_harmless_filter_from_before_the_start_costs_nothing():
-    execute(sandboxed(), "prctl", "kill", "reboot", "env", f"LD_PRELOAD={PROBE}", steps(),
-            "touch=3000", env={**AS_A_RANK, "RANKSTAT_OUTPUT": "out"})
+def own_calls(*command):
+    execute(tool("strace", "strace"), "-f", "-n", "-o", "trace", *command)
+    return ",".join(set(re.findall(r"^\d+ +\[ *(\d+)\]", Path("trace").read_text(), re.M)))
+
+
+SLURM_TASK = {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_PROCID": 0, "SLURM_PTY_PORT": 1}
+
+
+@pytest.mark.parametrize("way", [{}, AS_A_RANK, {**AS_A_RANK, **SLURM_TASK}, "run"], ids=str)
+@pytest.mark.parametrize("starter", [[], ["sh", "-c", "/bin/true; /bin/true"]])
+def test_an_unseen_filter_that_allows_only_the_programs_own_calls(way, starter):
+    """The shell may start its children by vfork, so clone is not among them."""
+    command = starter or ["/bin/true"]
+    sandbox = [sandboxed("-static"), "prctl", "kill", own_calls(*command)]
+    if way == "run":
+        execute(*RUN, "sh", "-c", '"$@"; echo $? >status', "sh", *sandbox, *command)
+        assert Path("status").read_text() == "0\n"
+    else:
+        assert outcome(*sandbox, *command, env={**preloaded(OUTPUT="out"), **way}) == (0, "", "")
+
+
+def test_a_filter_on_a_whole_container_is_tried_too():
+    sandbox = [*pid_namespace("--mount-proc"), sandboxed("-static"), "prctl", "kill", "socket"]
+    assert outcome(*sandbox, "sh", "-c", f"LD_PRELOAD={PROBE} /bin/echo ran; exit 5",
+                   env={**AS_A_RANK, "RANKSTAT_OUTPUT": "out"}) == (5, "ran\n", "")
+
+
+def test_a_filter_is_noticed_in_a_member_of_many_groups():
+    if os.geteuid() != 0:
+        pytest.skip("only root can join groups")
+    groups = ",".join(str(10 ** 6 + number) for number in range(1000))
+    assert outcome(tool("setpriv", "util-linux"), "--groups", groups, sandboxed("-static"), "prctl",
+                   "kill", "socket", "/bin/true", env={**preloaded(OUTPUT="out"), **AS_A_RANK}
+                   ) == (0, "", "")
+
+
+@pytest.mark.parametrize("linking, starter, variables", [
+    ([], [], {}),
+    (["-static"], ["sh", "-c", f'LD_PRELOAD={PROBE} "$@"; exit', "sh"], {"LD_PRELOAD": ""}),
+    (["-static"], [], {"RANKSTAT_SAFE_FILTERS": 9})], ids=["seen", "the parent's too", "vouched for"])
+def test_a_harmless_filter_that_is_known_to_allow_clone_costs_nothing(linking, starter, variables):
+    execute(sandboxed(*linking), "prctl", "kill", "reboot", *starter, steps(), "touch=3000",
+            env={**preloaded(OUTPUT="out"), **AS_A_RANK, **variables})
     assert report()["job"]["metrics"]["page_faults"] >= 3000
+
+
+def test_ranks_under_an_unknown_filter_are_told_once_how_to_be_measured():
+    job = [*mpirun(2), sandboxed("-static"), "prctl", "kill", "reboot", steps("openmpi"), "barrier"]
+    told = execute(*RUN, *job, status=125).stderr
+    ((name, value),) = re.findall(r"set (RANKSTAT_\w+)=(\d+)", told)
+    shutil.rmtree("out")
+    assert "set RANKSTAT" not in execute(*RUN, *job, env={name: value}).stderr
+    assert [rank["mpi"]["MPI_Barrier"]["calls"] for rank in report()["ranks"]] == [1, 1]
 
 
 def test_a_process_that_forbids_debugging_is_counted():

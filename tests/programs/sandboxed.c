@@ -1,12 +1,14 @@
 /* sandboxed HOW ACTION CALL [COMMAND...]: installs a seccomp filter, by prctl or by syscall, that
  * answers the system call CALL with ACTION: kill, trap or errno. CALL may be "most": then all but
- * the few that this program needs. Then it starts the command, or else works in a thread and a
- * child where it may, and prints a line. */
+ * the few that this program needs; or numbers with commas: then all but those. Then it starts the
+ * command, or else works in a thread and a child where it may, and prints a line. */
+#include <ctype.h>
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -14,13 +16,15 @@
 
 #include "workload.h"
 
+enum { MOST_ALLOWED = 200 };
+
 static void *work(void *unused)
 {
     touch_pages(2000);
     return unused;
 }
 
-static int install(const char *how, uint32_t action, const char *call)
+static int install(const char *how, uint32_t action, char *call)
 {
     const uint32_t number = strcmp(call, "socket") == 0      ? SYS_socket
                             : strcmp(call, "getrusage") == 0 ? SYS_getrusage
@@ -32,15 +36,19 @@ static int install(const char *how, uint32_t action, const char *call)
         BPF_STMT(BPF_RET | BPF_K, action),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
-    struct sock_filter most[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_write, 2, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 1, 0),
-        BPF_STMT(BPF_RET | BPF_K, action),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
+    struct sock_filter most[2 * MOST_ALLOWED + 2] = { BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0) };
+    char needed[32];
+    unsigned short length = 1;
+    snprintf(needed, sizeof needed, "%d,%d", SYS_write, SYS_exit_group);
+    char *allowed = strcmp(call, "most") == 0 ? needed : call;
+    for (; isdigit(*allowed) && length < 2 * MOST_ALLOWED; allowed += *allowed == ',') {
+        most[length++] = (struct sock_filter)BPF_JUMP(
+            BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)strtoul(allowed, &allowed, 10), 0, 1);
+        most[length++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    }
+    most[length++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action);
     const struct sock_fprog filter =
-        strcmp(call, "most") == 0 ? (struct sock_fprog){ 5, most } : (struct sock_fprog){ 4, one };
+        length > 2 ? (struct sock_fprog){ length, most } : (struct sock_fprog){ 4, one };
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     return strcmp(how, "prctl") == 0
                ? prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)
