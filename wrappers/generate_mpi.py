@@ -134,6 +134,9 @@ def crediting(function: Function, path: Path) -> List[str]:
         moved = f"rs_mpi_with_arrival({moved}, arrival, status)"
     lines = [f"const struct rs_mpi_moved moved = {moved};",
              f"rs_mpi_count(tally, tally->site, {call}, moved);"]
+    if path is FAST and send_arguments(function):
+        lines.append(f"rs_mpi_remember_send(tally, {call}, caller, {send_arguments(function)}, "
+                     "moved, generation);")
     if blocks:
         return lines + noting(function, path, "moved.sent, moved.received")
     if arrives:
@@ -251,9 +254,44 @@ def poll(function: Function, timed: bool) -> List[str]:
             *lean_finish(function, "kept_result")]
 
 
-def hot_body(function: Function, slow: List[str], claiming: str) -> List[str]:
+def send_arguments(function: Function) -> str:
+    """Empty unless all that it does is send."""
+    moves = function.fact("moves")
+    if not moves.startswith("send(") or function.fact("arrives"):
+        return ""
+    return f"(struct rs_mpi_send_arguments){{ {moves[len('send('):-1]} }}"
+
+
+def known_send(function: Function) -> List[str]:
+    call = number(function)
+    rest = (when("rs_mpi_is_long(tally, ticks)",
+                 ["return rs_mpi_note_long_send(tally, ticks, known);"])
+            if function.form == Form.BLOCKING else
+            ["rs_mpi_post(tally, rs_mpi_moving((int64_t)known->bytes, RS_MPI_NOTHING));"])
+    return [f'_Static_assert((int){call} < RS_MPI_KNOWN_SENDS, "it has entries of its own");',
+            "const struct rs_mpi_known_send *known =",
+            f"    rs_mpi_enter_known_send(tally, {call}, rs_mpi_send_caller(RS_MPI_CALLER), "
+            f"{send_arguments(function)});",
+            *when("RS_LIKELY(known)", [
+                *fast_call(function),
+                *when(SUCCEEDED, [f"rs_mpi_count_known_send(tally, {call}, known);", *rest]),
+                "return result;"])]
+
+
+def other_send(function: Function) -> List[str]:
+    """Follows RS_MPI_ROUTE."""
+    at_site = f"rs_mpi_enter_known_site(tally, {number(function)}, rs_mpi_route.caller)"
+    return ["const uintptr_t caller = rs_mpi_send_caller(rs_mpi_route.caller);",
+            "const uint64_t generation = rs_mpi_send_generation;",
+            *when(f"!rs_mpi_is_fast(tally) || !{at_site}",
+                  [f"return slow_{function.name}({arguments(function)});"]),
+            *fast_path(function)]
+
+
+def hot_body(function: Function, slow: List[str], general: str) -> List[str]:
     claims = function.fact("completes") and f"rs_mpi_needs_claims({completion(function)[1]})"
-    to_claiming = when(claims, [f"return {claiming}({arguments(function)});"]) if claims else []
+    to_general = [f"return {general}({arguments(function)});"]
+    to_claiming = when(claims, to_general) if claims else []
     at_site = f"rs_mpi_enter_known_site(tally, {number(function)}, RS_MPI_CALLER)"
     if function.fact("finds"):
         state = f"(tally, {number(function)})"
@@ -267,6 +305,8 @@ def hot_body(function: Function, slow: List[str], claiming: str) -> List[str]:
     if claims:
         return [*to_slow, *to_claiming, *lean_start(function), *fast_call(function),
                 *lean_finish(function, "result")]
+    if send_arguments(function):
+        return [*known_send(function), slow[0], *to_general]
     return [*to_slow, *fast_path(function)]
 
 
@@ -282,12 +322,13 @@ def entry_point(function: Function, name: str) -> str:
     start = ["struct rs_mpi_tally *tally = rs_mpi_fast_tally;",
              f"void *next = rs_target(&wrapper_{name});"]
     text = definition(f"__attribute__((flatten)) {head}",
-                      start + hot_body(function, slow, f"claiming_{name}"))
-    if not function.fact("completes"):
+                      start + hot_body(function, slow, f"general_{name}"))
+    if not function.fact("completes") and not send_arguments(function):
         return export + text
-    # Apart, so that a call without claims need not save its arguments around another.
-    claiming = f"static __attribute__((noinline, flatten)) int claiming_{name}{signature}"
-    return export + definition(claiming, start + fast_path(function)) + text
+    # Apart, so that the usual case need not save its arguments around another call.
+    general = f"static __attribute__((noinline, flatten)) int general_{name}{signature}"
+    body = other_send(function) if send_arguments(function) else fast_path(function)
+    return export + definition(general, start + body) + text
 
 
 def wrappers(functions: List[Function]) -> Iterator[str]:

@@ -19,6 +19,7 @@ enum {
     RS_MPI_SITE_CHAINS = 256,
     RS_MPI_MAX_WAITS = 16384,
     RS_MPI_WAIT_CHAINS = 256,
+    RS_MPI_KNOWN_SENDS = 64,
 };
 
 enum rs_mpi_direction { RS_MPI_SENT, RS_MPI_RECEIVED, RS_MPI_DIRECTIONS };
@@ -60,6 +61,17 @@ struct rs_mpi_site {
     uint64_t offset;        /* of the return address, within its file */
     uint32_t path;          /* of that file: a place in the section of paths, or 0 */
     uint16_t call;
+};
+
+/* See known_sends.h. */
+struct rs_mpi_known_send {
+    uint64_t key;
+    int32_t count, dest;
+    uintptr_t type, comm;
+    struct rs_mpi_site *site;
+    uint64_t *size_class;
+    struct rs_mpi_peer_tally *peer;
+    uint64_t bytes;
 };
 
 enum { RS_MPI_NO_GROUP = -1, RS_MPI_ALONE = -1, RS_MPI_CALL_WEIGHT = 256 };
@@ -121,7 +133,7 @@ struct rs_mpi_tally {
     struct rs_mpi_site *sites, unkept_site;
     struct rs_mpi_wait *waits;
     struct rs_mpi_peer_tally *peers;
-    struct rs_mpi_peer_tally other_peers;
+    struct rs_mpi_peer_tally other_peers, null_peer; /* the second is never read */
     uint64_t first_entered_at, started_at, finalized_at;
     uint64_t paused_ticks;    /* in calls that MPI_Pcontrol kept from being counted */
     uint64_t file_wait_ticks; /* in waits for MPI-IO alone, which are the files' time */
@@ -135,6 +147,7 @@ struct rs_mpi_tally {
     struct rs_mpi_site *site_chains[RS_MPI_SITE_CHAINS];
     uint32_t wait_chains[RS_MPI_WAIT_CHAINS];
     struct rs_mpi_poll_sample poll_samples[RS_MPI_POLL_LIMIT];
+    _Alignas(64) struct rs_mpi_known_send known_sends[RS_MPI_KNOWN_SENDS];
 };
 
 /* Not below `site_count` for one that is not in the section. */

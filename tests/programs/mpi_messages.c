@@ -364,17 +364,75 @@ static void newer_calls(void)
 #endif
 }
 
+/* Five equal sends from one line, each of which its receiver takes. */
+__attribute__((noinline)) static void send_five(int count, MPI_Datatype type, int dest,
+                                                MPI_Comm comm)
+{
+    int own;
+    MPI_Comm_rank(comm, &own);
+    for (volatile int i = 0; i < 5; i++) {
+        if (rank == 0)
+            MPI_Send(out, count, type, dest, 0, comm);
+        else if (own == dest)
+            MPI_Recv(in, count, type, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE);
+    }
+}
+
+/* On 3 ranks. Each step changes one thing that the sends before it had in common. */
+static void repeated_sends(void)
+{
+    MPI_Request request;
+    send_five(1, MPI_CHAR, 1, WORLD);
+    send_five(2, MPI_CHAR, 1, WORLD);
+    send_five(2, MPI_INT32_T, 1, WORLD);
+    send_five(2, MPI_INT32_T, MPI_PROC_NULL, WORLD);
+    MPI_Pcontrol(0);
+    send_five(2, MPI_INT32_T, 1, WORLD);
+    MPI_Pcontrol(1);
+    for (int length = 16; length <= 32; length += 16) {
+        MPI_Datatype type;
+        MPI_Type_contiguous(length, MPI_CHAR, &type);
+        MPI_Type_commit(&type);
+        send_five(1, type, 1, WORLD);
+        MPI_Type_free(&type);
+    }
+    send_five(64, MPI_CHAR, 1, WORLD);
+    for (int second = 2; second >= 1; second--) {
+        MPI_Comm comm;
+        MPI_Comm_split(WORLD, 0, rank == 0 ? 0 : rank == second ? 1 : 2, &comm);
+        send_five(64, MPI_CHAR, 1, comm);
+        MPI_Comm_free(&comm);
+    }
+    /* More kinds of call move the sums of sizes. */
+    send_five(128, MPI_CHAR, 2, WORLD);
+    MPI_Bcast(out, 1, MPI_CHAR, 0, MPI_COMM_SELF);
+    MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, MPI_COMM_SELF);
+    MPI_Allgather(out, 1, MPI_INT, in, 1, MPI_INT, MPI_COMM_SELF);
+    MPI_Ialltoall(out, 1, MPI_INT, in, 1, MPI_INT, MPI_COMM_SELF, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    send_five(128, MPI_CHAR, 2, WORLD);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(send_modes),     SCENARIO(completions),
-        SCENARIO(probes),         SCENARIO(persistent),
-        SCENARIO(many_requests),  SCENARIO(every_length),
-        SCENARIO(type_reuse),     SCENARIO(huge),
-        SCENARIO(freed_receives), SCENARIO(errors),
-        SCENARIO(pcontrol),       SCENARIO(threads),
-        SCENARIO(peers),          SCENARIO(waiting),
-        SCENARIO(newer_calls),    { 0 },
+        SCENARIO(send_modes),
+        SCENARIO(completions),
+        SCENARIO(probes),
+        SCENARIO(persistent),
+        SCENARIO(many_requests),
+        SCENARIO(every_length),
+        SCENARIO(type_reuse),
+        SCENARIO(huge),
+        SCENARIO(freed_receives),
+        SCENARIO(errors),
+        SCENARIO(pcontrol),
+        SCENARIO(threads),
+        SCENARIO(peers),
+        SCENARIO(waiting),
+        SCENARIO(newer_calls),
+        SCENARIO(repeated_sends),
+        { 0 },
     };
     return run_scenario(argc, argv, scenarios);
 }

@@ -11,6 +11,7 @@
 #include "probe/linking/libc.h"
 #include "probe/linking/own_imports.h"
 #include "probe/mpi/fortran.h"
+#include "probe/mpi/known_sends.h"
 #include "probe/probe.h"
 
 enum { MOST_UNBOUND_OBJECTS = 64 };
@@ -171,6 +172,7 @@ static void redirect_new_objects(const struct rs_objects *objects, void *caller)
     if (counts.unloads != seen_unloads) {
         rs_free_wrappers_of_unloaded(objects);
         rs_address_generation++;
+        rs_mpi_forget_sends();
     }
     rs_code_map_update(objects);
     seen_loads = counts.loads;

@@ -1,6 +1,9 @@
 #include "probe/mpi/byte_counts.h"
 
+#include "probe/mpi/known_sends.h"
 #include "wire/sections.h"
+
+_Atomic uint64_t rs_mpi_send_generation;
 
 __attribute__((noinline)) struct rs_mpi_sizes *rs_mpi_add_sizes(struct rs_mpi_tally *tally,
                                                                 uint32_t call)
@@ -11,6 +14,7 @@ __attribute__((noinline)) struct rs_mpi_sizes *rs_mpi_add_sizes(struct rs_mpi_ta
         tally->gaps[call] = RS_MPI_GAP_NO_MEMORY;
         return NULL;
     }
+    rs_mpi_forget_sends();
     all[count - 1].call = call;
     for (uint32_t i = 0; i < count; i++)
         tally->sizes[all[i].call % RS_MPI_MAX_CALLS] = &all[i];
@@ -32,6 +36,7 @@ static struct rs_mpi_peer_tally *find_peer(struct rs_mpi_tally *tally, int32_t r
         rs_section_reserve(tally, RS_SECTION_MPI_PEERS, (link + 1) * sizeof *peers);
     if (!peers)
         return &tally->other_peers;
+    rs_mpi_forget_sends();
     tally->peers = peers;
     tally->peers[link].rank = rank;
     tally->peers[link].next = *chain;

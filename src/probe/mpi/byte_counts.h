@@ -23,6 +23,11 @@ static inline struct rs_mpi_moved rs_mpi_moving(int64_t sent, int64_t received)
 __attribute__((cold)) struct rs_mpi_sizes *rs_mpi_add_sizes(struct rs_mpi_tally *tally,
                                                             uint32_t call);
 
+static inline int rs_mpi_size_class(uint64_t bytes)
+{
+    return 63 ^ __builtin_clzll(2 * bytes + 1);
+}
+
 static inline void rs_mpi_count_bytes(struct rs_mpi_tally *tally, struct rs_mpi_site *site,
                                       uint32_t call, enum rs_mpi_direction direction,
                                       uint64_t bytes)
@@ -31,18 +36,25 @@ static inline void rs_mpi_count_bytes(struct rs_mpi_tally *tally, struct rs_mpi_
     tally->calls[call].bytes[direction] += bytes;
     site->bytes[direction] += bytes;
     if (RS_LIKELY(sizes) || (sizes = rs_mpi_add_sizes(tally, call)))
-        sizes->classes[direction][63 ^ __builtin_clzll(2 * bytes + 1)]++;
+        sizes->classes[direction][rs_mpi_size_class(bytes)]++;
 }
 
-/* For a peer that is not the first of its chain. */
+/* NULL unless the peer is the first of its chain. */
+static inline struct rs_mpi_peer_tally *rs_mpi_first_peer(const struct rs_mpi_tally *tally,
+                                                          int32_t rank)
+{
+    const size_t link = tally->peer_chains[(uint32_t)rank % RS_MPI_PEER_CHAINS];
+    return RS_LIKELY(link != 0 && tally->peers[link].rank == rank) ? &tally->peers[link] : NULL;
+}
+
 void rs_mpi_count_any_peer(struct rs_mpi_tally *tally, int32_t rank, uint64_t bytes);
 
 static inline void rs_mpi_count_peer(struct rs_mpi_tally *tally, int32_t rank, uint64_t bytes)
 {
-    const size_t link = tally->peer_chains[(uint32_t)rank % RS_MPI_PEER_CHAINS];
-    if (RS_LIKELY(link != 0 && tally->peers[link].rank == rank)) {
-        tally->peers[link].messages++;
-        tally->peers[link].bytes += bytes;
+    struct rs_mpi_peer_tally *peer = rs_mpi_first_peer(tally, rank);
+    if (RS_LIKELY(peer)) {
+        peer->messages++;
+        peer->bytes += bytes;
     } else {
         rs_mpi_count_any_peer(tally, rank, bytes);
     }

@@ -1,5 +1,7 @@
 #include "probe/mpi/datatypes.h"
 
+#include "probe/mpi/known_sends.h"
+
 _Atomic uint64_t rs_mpi_type_cache[1 << RS_MPI_TYPE_CACHE_BITS];
 
 uint64_t rs_mpi_uncached_size(int64_t count, rs_mpi_handle type)
@@ -15,6 +17,7 @@ uint64_t rs_mpi_uncached_size(int64_t count, rs_mpi_handle type)
 
 void rs_mpi_forget_type(const void *type)
 {
+    rs_mpi_forget_sends();
     if (rs_mpi.known && type)
         *rs_mpi_type_entry(rs_mpi_handle_at(type, 0)) = 0;
 }

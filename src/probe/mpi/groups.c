@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "probe/mpi/known_sends.h"
 #include "probe/probe.h"
 
 /* Apart, since an MPI may number each kind of object from the start. */
@@ -215,6 +216,7 @@ static void forget(struct rs_mpi_map *map, const void *handle)
 
 void rs_mpi_forget_group(const void *comm)
 {
+    rs_mpi_forget_sends();
     forget(&rs_mpi_comms, comm);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "probe/linking/code_map.h"
+#include "probe/mpi/known_sends.h"
 #include "wire/sections.h"
 
 enum { LONGEST_PATH = 1024 };
@@ -49,6 +50,7 @@ static void link_site(struct rs_mpi_tally *tally, struct rs_mpi_site *site)
 
 static void link_all(struct rs_mpi_tally *tally)
 {
+    rs_mpi_forget_sends();
     memset(tally->site_chains, 0, sizeof tally->site_chains);
     for (uint32_t i = 0; i < tally->site_count; i++)
         link_site(tally, &tally->sites[i]);

@@ -26,6 +26,7 @@ void rs_mpi_control(int level)
 {
     if (level >= 0)
         rs_mpi_paused = level == 0;
+    rs_mpi_forget_sends();
 }
 
 _Unwind_Reason_Code rs_mpi_unwinding(int version, _Unwind_Action actions)

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "probe/linking/redirect.h"
 #include "probe/mpi/files.h"
+#include "probe/mpi/known_sends.h"
 #include "probe/mpi/polls.h"
 #include "probe/mpi/requests.h"
 #include "probe/mpi/rules.h"

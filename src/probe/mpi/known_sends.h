@@ -1,0 +1,109 @@
+/* known_sends.h - a thread's cache from a send's line and arguments to its sums. Most programs send
+ * the same messages in each step, and a send that is found here looks nothing else up. */
+#ifndef RS_MPI_KNOWN_SENDS_H
+#define RS_MPI_KNOWN_SENDS_H
+#include <stdatomic.h>
+
+#include "probe/mpi/byte_counts.h"
+#include "probe/mpi/sites.h"
+#include "probe/mpi/waits.h"
+
+#pragma GCC visibility push(hidden)
+
+struct rs_mpi_send_arguments {
+    int count;
+    rs_mpi_handle type;
+    int dest;
+    rs_mpi_handle comm;
+};
+
+/* It is added to a caller's address, so its steps are too irregular to lead to another's. */
+extern _Atomic uint64_t rs_mpi_send_generation;
+
+/* For all threads: a handle or an address may come to mean something else, sums have moved, or
+ * counting pauses. */
+static inline void rs_mpi_forget_sends(void)
+{
+    rs_mpi_send_generation += UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* One number for a line, also if it calls by way of a Fortran binding. */
+static inline uintptr_t rs_mpi_send_caller(uintptr_t return_address)
+{
+    return return_address + rs_fortran_caller;
+}
+
+/* Two calls to which a pointer leads one line never share an entry. */
+static inline struct rs_mpi_known_send *rs_mpi_send_entry(struct rs_mpi_tally *tally, uint32_t call,
+                                                          uintptr_t caller, int dest)
+{
+    struct rs_mpi_known_send *entry =
+        &tally->known_sends[((uint32_t)caller + (uint32_t)dest + call) % RS_MPI_KNOWN_SENDS];
+    __asm__("" : "+r"(entry)); /* or the compiler keeps its parts as well */
+    return entry;
+}
+
+/* NULL if it is not known, or the thread is inside a call or amid polls. Otherwise its site becomes
+ * the tally's current one. */
+static inline const struct rs_mpi_known_send *
+rs_mpi_enter_known_send(struct rs_mpi_tally *tally, uint32_t call, uintptr_t caller,
+                        struct rs_mpi_send_arguments send)
+{
+    if (!RS_LIKELY(tally && !(tally->current | tally->stretch.call)))
+        return NULL;
+    const struct rs_mpi_known_send *known = rs_mpi_send_entry(tally, call, caller, send.dest);
+    const uint64_t key =
+        caller + atomic_load_explicit(&rs_mpi_send_generation, memory_order_relaxed);
+    if (!RS_LIKELY(known->key == key) || !RS_LIKELY(known->count == send.count) ||
+        !RS_LIKELY(known->dest == send.dest) || !RS_LIKELY(known->type == send.type) ||
+        !RS_LIKELY(known->comm == send.comm))
+        return NULL;
+    tally->site = known->site;
+    rs_fortran_caller = 0;
+    return known;
+}
+
+static inline void rs_mpi_count_known_send(struct rs_mpi_tally *tally, uint32_t call,
+                                           const struct rs_mpi_known_send *known)
+{
+    const uint64_t bytes = known->bytes;
+    tally->calls[call].bytes[RS_MPI_SENT] += bytes;
+    tally->site->bytes[RS_MPI_SENT] += bytes;
+    ++*known->size_class;
+    known->peer->messages++;
+    known->peer->bytes += bytes;
+}
+
+/* Gives RS_MPI_SUCCESS, so that a wrapper can end with it. */
+RS_MPI_COLD static __attribute__((unused)) int
+rs_mpi_note_long_send(struct rs_mpi_tally *tally, uint64_t ticks,
+                      const struct rs_mpi_known_send *known)
+{
+    rs_mpi_note_wait(tally, ticks, (int64_t)known->bytes, RS_MPI_NOTHING,
+                     rs_mpi_on_peer(known->dest, known->comm));
+    return RS_MPI_SUCCESS;
+}
+
+/* Once a send has been counted at the tally's current site. `generation` is from before it began.
+ */
+static inline void rs_mpi_remember_send(struct rs_mpi_tally *tally, uint32_t call, uintptr_t caller,
+                                        struct rs_mpi_send_arguments send,
+                                        struct rs_mpi_moved moved, uint64_t generation)
+{
+    const uint64_t bytes = moved.has_peer ? (uint64_t)moved.sent : 0;
+    struct rs_mpi_peer_tally *peer = &tally->null_peer;
+    uint64_t *size_class = &peer->messages;
+    if (moved.has_peer) {
+        peer = rs_mpi_first_peer(tally, moved.peer);
+        if (!peer || !tally->sizes[call])
+            return;
+        size_class = &tally->sizes[call]->classes[RS_MPI_SENT][rs_mpi_size_class(bytes)];
+    }
+    *rs_mpi_send_entry(tally, call, caller, send.dest) =
+        (struct rs_mpi_known_send){ caller + generation, send.count, send.dest,
+                                    send.type,           send.comm,  tally->site,
+                                    size_class,          peer,       bytes };
+}
+
+#pragma GCC visibility pop
+#endif
