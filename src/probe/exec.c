@@ -21,9 +21,11 @@ static void *_Atomic next_execve, *_Atomic next_execv, *_Atomic next_execvp, *_A
 #define NEXT(name) RS_NEXT(&next_##name, name)
 
 /* In the caller's frame. */
-#define ENVIRONMENT_FOR_CHILD(envp)                                                              \
-    rs_sandbox_environment(envp, alloca(rs_sandbox_environment_size(envp) * sizeof(char *) + 1), \
-                           rs_sandbox_environment_size(envp))
+#define ENVIRONMENT_FOR_CHILD(envp)                                            \
+    __extension__({                                                            \
+        const size_t size = rs_sandbox_environment_size(envp);                 \
+        rs_sandbox_environment(envp, alloca(size * sizeof(char *) + 1), size); \
+    })
 
 /* Gives whether it was worth telling: what MPI itself starts is no part of the rank. */
 static bool announce(pid_t pid, const char *path)
@@ -67,12 +69,16 @@ RS_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 
 RS_EXPORT int execv(const char *path, char *const argv[])
 {
+    if (rs_sandbox_environment_size(environ) > 0)
+        return execve(path, argv, environ);
     const bool announced = announce_file(path);
     return take_back(announced, NEXT(execv)(path, argv));
 }
 
 RS_EXPORT int execvp(const char *file, char *const argv[])
 {
+    if (rs_sandbox_environment_size(environ) > 0)
+        return execvpe(file, argv, environ);
     const bool announced = announce(0, file);
     return take_back(announced, NEXT(execvp)(file, argv));
 }

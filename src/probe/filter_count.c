@@ -1,14 +1,15 @@
 #include "probe/filter_count.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/variables.h"
-#include "probe/identity.h"
 #include "probe/kernel.h"
 #include "probe/notice.h"
+#include "wire/protocol.h"
 
 struct status {
     bool was_read;
@@ -16,6 +17,8 @@ struct status {
 };
 
 static unsigned long unknown_filters;
+static bool lacks_proc;
+static char setting[sizeof RS_ENV_SAFE_FILTERS + 24];
 
 static void read_field(const char *lines, const char *key, unsigned long *value)
 {
@@ -49,35 +52,43 @@ static struct status read_status(const char *path)
     return status;
 }
 
-static bool allow_clone(struct status own)
+static unsigned long safe_filters(void)
 {
-    const char *safe = getenv(RS_ENV_SAFE_FILTERS);
+    const char *safe =
+        *setting ? setting + sizeof RS_ENV_SAFE_FILTERS : getenv(RS_ENV_SAFE_FILTERS);
+    return safe && *safe ? strtoul(safe, NULL, 10) : ULONG_MAX;
+}
+
+static void tell_later_programs(unsigned long safe)
+{
+    snprintf(setting, sizeof setting, RS_ENV_SAFE_FILTERS "=%lu", safe);
+}
+
+static bool are_safe(unsigned long filters)
+{
+    return filters == 0 || (safe_filters() != ULONG_MAX && filters <= safe_filters());
+}
+
+static bool are_parents_too(struct status own)
+{
     char path[64];
-    if (safe && *safe)
-        return own.filters <= strtoul(safe, NULL, 10);
     snprintf(path, sizeof path, "/proc/%lu/status", own.parent);
     const struct status parent = read_status(path);
-    return own.filters == 0 || (parent.was_read && own.filters <= parent.filters);
+    return parent.was_read && own.filters <= parent.filters;
 }
 
-static void tell_later_programs(unsigned long safe_filters)
-{
-    static char setting[sizeof RS_ENV_SAFE_FILTERS + 24];
-    snprintf(setting, sizeof setting, RS_ENV_SAFE_FILTERS "=%lu", safe_filters);
-    rs_put_variable(setting);
-}
-
-enum rs_filters rs_inherited_filters(void)
+bool rs_inherited_filters_are_safe(bool (*trial)(void))
 {
     const struct status own = read_status("/proc/self/status");
-    if (own.filters == 0)
-        return RS_NO_FILTERS;
-    if (allow_clone(own))
-        return RS_FILTERS_ALLOW_CLONE;
-    unknown_filters = own.filters;
-    /* Or they would take their own start for proof, which may be by vfork. */
-    tell_later_programs(0);
-    return RS_UNKNOWN_FILTERS;
+    if (are_safe(own.filters))
+        return true;
+    /* A parent that has stayed out may have started this process by vfork, and says 0. */
+    const bool may_try = safe_filters() == ULONG_MAX && are_parents_too(own),
+               passes = may_try && trial();
+    tell_later_programs(passes ? own.filters : 0);
+    unknown_filters = may_try ? 0 : own.filters;
+    lacks_proc = !own.was_read;
+    return passes;
 }
 
 void rs_tell_of_unknown_filters(void)
@@ -86,8 +97,10 @@ void rs_tell_of_unknown_filters(void)
     if (unknown_filters == 0)
         return;
     snprintf(text, sizeof text,
-             "rankstat: not measuring: an unknown seccomp filter might end the program; if it "
-             "allows clone, set " RS_ENV_SAFE_FILTERS "=%lu\n",
+             "rankstat: not measuring: %s; if none ends a program for its system calls, "
+             "set " RS_ENV_SAFE_FILTERS "=%lu\n",
+             lacks_proc ? "without /proc, seccomp filters cannot be seen"
+                        : "the seccomp filters are unknown",
              unknown_filters);
     unknown_filters = 0;
     rs_notice_print(text);
@@ -95,7 +108,12 @@ void rs_tell_of_unknown_filters(void)
 
 void rs_vouch_for_newest_filter(void)
 {
-    struct status earlier = read_status("/proc/thread-self/status");
-    if (earlier.was_read && earlier.filters-- > 0 && allow_clone(earlier))
-        tell_later_programs(earlier.filters + 1);
+    const struct status own = read_status("/proc/thread-self/status");
+    if (own.was_read && own.filters > 0 && are_safe(own.filters - 1))
+        tell_later_programs(own.filters);
+}
+
+char *rs_safe_filters_setting(void)
+{
+    return *setting ? setting : NULL;
 }

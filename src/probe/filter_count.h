@@ -2,16 +2,15 @@
  * start cannot be read, so this makes only system calls that the loader has made. */
 #ifndef RS_PROBE_FILTER_COUNT_H
 #define RS_PROBE_FILTER_COUNT_H
+#include <stdbool.h>
 
-enum rs_filters {
-    RS_NO_FILTERS,
-    RS_FILTERS_ALLOW_CLONE, /* by RS_ENV_SAFE_FILTERS, or else since the parent has them too */
-    RS_UNKNOWN_FILTERS,
-};
-
-enum rs_filters rs_inherited_filters(void);
-/* Once, if that gave RS_UNKNOWN_FILTERS. */
+/* True if there are none, or RS_ENV_SAFE_FILTERS covers them, or they pass the trial. That is made
+ * only if the parent has them too, and so could start a process under them. */
+bool rs_inherited_filters_are_safe(bool (*trial)(void));
+/* Once, if they could not be tried. */
 void rs_tell_of_unknown_filters(void);
-/* Tells later programs that the filter which this thread has just installed allows clone. */
+/* For a harmless one that this thread has just installed. */
 void rs_vouch_for_newest_filter(void);
+/* What later programs must find in their environment, or NULL. */
+char *rs_safe_filters_setting(void);
 #endif

@@ -228,12 +228,10 @@ void rs_identify(struct rs_identity *identity)
 
 void rs_identify_singleton(struct rs_identity *identity)
 {
-    static char setting[sizeof RS_ENV_SINGLETON + RS_LAUNCH_SIZE + 1];
     const int error = errno;
     *identity = (struct rs_identity){ 0, 1, "" };
     snprintf(identity->launch, RS_LAUNCH_SIZE, RS_SINGLETON_LAUNCH "%d-%" PRIu64, getpid(),
              rs_clock_ns(CLOCK_REALTIME));
-    snprintf(setting, sizeof setting, RS_ENV_SINGLETON "=%s", identity->launch);
-    rs_put_variable(setting);
+    setenv(RS_ENV_SINGLETON, identity->launch, true);
     errno = error;
 }

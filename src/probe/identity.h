@@ -14,7 +14,8 @@ bool rs_stays_inert_in(const char *program);
 bool rs_launcher_starts_ranks(void);
 /* False if its arguments cannot be a command to launch. */
 bool rs_launcher_has_work(void);
-/* As putenv, which allocates. "NAME=" alone removes NAME. */
+/* As putenv, which allocates, but only before main: a program may take a changed `environ` for its
+ * own. "NAME=" alone removes NAME. */
 void rs_put_variable(char *setting);
 void rs_identify(struct rs_identity *identity);
 /* Makes a process that calls MPI_Init with no launcher rank 0, and its children part of it. */

@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/variables.h"
+#include "probe/activation.h"
 #include "probe/files/slots.h"
 #include "probe/filter_count.h"
 #include "probe/kernel.h"
@@ -89,26 +91,42 @@ static void leave_ld_preload(void)
             word += length;
         }
         *end = '\0';
-        *variable = preload_without_probe;
+        /* In place, for system and popen. Perl frees what it finds in its environment. */
+        memcpy(*variable, preload_without_probe, strlen(preload_without_probe) + 1);
     }
+}
+
+static bool is_filter_setting(const char *variable)
+{
+    return rs_has_prefix(variable, RS_ENV_SAFE_FILTERS "=");
 }
 
 size_t rs_sandbox_environment_size(char *const *environment)
 {
+    const char *setting = rs_safe_filters_setting();
+    bool has_probe = false, has_setting = !setting;
     size_t count = 0;
-    if (!*preload_without_probe || !environment)
+    if (!environment || (!setting && !*preload_without_probe))
         return 0;
-    while (environment[count])
-        count++;
-    return count + 1;
+    for (; environment[count]; count++) {
+        has_probe = has_probe || names_probe(environment[count]);
+        has_setting = has_setting || strcmp(environment[count], setting) == 0;
+    }
+    return has_probe && (*preload_without_probe || !has_setting) ? count + 2 : 0;
 }
 
 char *const *rs_sandbox_environment(char *const *environment, char **room, size_t size)
 {
-    for (size_t i = 0; i < size; i++)
-        room[i] =
-            environment[i] && names_probe(environment[i]) ? preload_without_probe : environment[i];
-    return size > 0 ? room : environment;
+    char *setting = *preload_without_probe ? NULL : rs_safe_filters_setting();
+    size_t count = 0;
+    if (size == 0)
+        return environment;
+    for (char *const *variable = environment; *variable && count < size - 2; variable++)
+        if (!setting || !is_filter_setting(*variable))
+            room[count++] = !setting && names_probe(*variable) ? preload_without_probe : *variable;
+    room[count] = setting;
+    room[count + 1] = NULL;
+    return room;
 }
 
 static bool harms_any(const struct sock_fprog *filter, const uint16_t *calls, size_t count)
@@ -130,7 +148,7 @@ static void note_filter(const struct sock_fprog *filter)
     if ((rs_syscalls_forbidden || harms_any(filter, calls_for_sockets, COUNT(calls_for_sockets))) &&
         !atomic_exchange(&sockets_forbidden, true))
         leave_ld_preload();
-    if (!sockets_forbidden)
+    if (!sockets_forbidden && rs_probe_is_active())
         rs_vouch_for_newest_filter();
 }
 
@@ -222,13 +240,17 @@ static bool child_survives_calls(void)
     return status == 0;
 }
 
+static bool passes_trial(void)
+{
+    if (!rs_may_start_process() || !child_survives_calls())
+        rs_syscalls_forbidden = true;
+    return !rs_syscalls_forbidden;
+}
+
 void rs_sandbox_check_inherited(void)
 {
     static atomic_flag checked = ATOMIC_FLAG_INIT;
     if (sockets_forbidden || atomic_flag_test_and_set(&checked))
         return;
-    const enum rs_filters filters = rs_inherited_filters();
-    if (filters == RS_FILTERS_ALLOW_CLONE && !(rs_may_start_process() && child_survives_calls()))
-        rs_syscalls_forbidden = true;
-    sockets_forbidden = filters == RS_UNKNOWN_FILTERS || rs_syscalls_forbidden;
+    sockets_forbidden = !rs_inherited_filters_are_safe(passes_trial);
 }

@@ -13,8 +13,8 @@ void rs_sandbox_check_inherited(void);
 bool rs_sandbox_allows_sockets(void);
 
 /* How many pointers rs_sandbox_environment needs as room: 0 unless programs that this process
- * starts must run without the probe. */
+ * starts must run without the probe, or be told which filters are safe. */
 size_t rs_sandbox_environment_size(char *const *environment);
-/* `environment`, or a copy of it in `room` whose LD_PRELOAD does not name the probe. */
+/* `environment`, or a copy of it in `room` with that change. */
 char *const *rs_sandbox_environment(char *const *environment, char **room, size_t size);
 #endif

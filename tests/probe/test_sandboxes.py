@@ -96,6 +96,37 @@ def test_a_harmless_filter_that_is_known_to_allow_clone_costs_nothing(linking, s
     assert report()["job"]["metrics"]["page_faults"] >= 3000
 
 
+def test_an_orphan_is_measured_under_a_filter_that_was_tried():
+    execute(sandboxed("-static"), "prctl", "kill", "reboot", *RUN, "sh", "-c",
+            f"( (sleep 0.1; exec {steps()} touch=3000 create=done) &); {steps()} await=done")
+    found = report()
+    assert found["status"] == "complete" and found["job"]["metrics"]["page_faults"] >= 3000
+
+
+def perl_under_filter(call, statements):
+    """Perl takes its environment for its own memory."""
+    prctl, number = {"x86_64": (157, {"reboot": 169, "socket": 41}),
+                     "aarch64": (167, {"reboot": 142, "socket": 198})}[os.uname().machine]
+    return [tool("perl", "perl"), "-e",
+            f"$ENV{{A}} = 1; $code = pack('(SCCL)*', 32,0,0,0, 21,0,1,{number[call]}, "
+            "6,0,0,0x80000000, 6,0,0,0x7fff0000); $filter = pack('S x6 p', 4, $code); "
+            f"syscall({prctl}, 38, 1, 0, 0, 0); syscall({prctl}, 22, 2, $filter) and die; "
+            + statements]
+
+
+@pytest.mark.parametrize("call", ["reboot", "socket"])
+def test_a_program_that_manages_its_environment_may_install_a_filter(call):
+    sandboxed()
+    command = perl_under_filter(call, "$ENV{B} = 2; delete $ENV{LD_PRELOAD}; print 'ran'")
+    assert check_same_every_way(*command) == (0, "ran", "")
+
+
+def test_a_harmless_filter_is_vouched_for_in_an_environment_of_the_programs_own():
+    sandboxed()
+    found = measure(*perl_under_filter("reboot", f"exec '{steps()}', 'touch=3000'"))
+    assert found["status"] == "complete" and found["job"]["metrics"]["page_faults"] >= 3000
+
+
 def test_ranks_under_an_unknown_filter_are_told_once_how_to_be_measured():
     job = [*mpirun(2), sandboxed("-static"), "prctl", "kill", "reboot", steps("openmpi"), "barrier"]
     told = execute(*RUN, *job, status=125).stderr

@@ -411,6 +411,10 @@ static void repeated_sends(void)
     MPI_Ialltoall(out, 1, MPI_INT, in, 1, MPI_INT, MPI_COMM_SELF, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     send_five(128, MPI_CHAR, 2, WORLD);
+    /* More lines move those of sites. */
+#define FIVE_LINES(call) call, call, call, call, call
+    FIVE_LINES(FIVE_LINES(FIVE_LINES(MPI_Barrier(MPI_COMM_SELF))));
+    send_five(128, MPI_CHAR, 2, WORLD);
 }
 
 int main(int argc, char **argv)
