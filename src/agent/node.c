@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <limits.h>
-#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,7 +31,7 @@ enum { CPU_BUDGET_DIVISOR = 1500 };
 #define SHORTEST_SETTING_S 0.01
 #define LONGEST_IDLE_S 600
 #define LONGEST_INTERVAL_S 86400
-enum { MOST_SAMPLE_HZ = 5000 };
+enum { MOST_SAMPLE_HZ = 5000, FIRST_WRITING_POLL_US = 100 };
 
 __attribute__((format(printf, 2, 3))) static void tell_user(struct rs_node *node,
                                                             const char *format, ...)
@@ -346,7 +345,7 @@ static bool set_up(struct rs_node *node, pid_t first, const char *launch, int ev
     write_record(node, false);
     const uint64_t give_up_ns = rs_now_ns() + SHORT_WRITING_NS;
     while (rs_node_is_writing(node) && rs_now_ns() < give_up_ns)
-        poll(NULL, 0, 1);
+        usleep(FIRST_WRITING_POLL_US);
     return true;
 }
 
@@ -403,12 +402,17 @@ static uint64_t later(uint64_t a_ns, uint64_t b_ns)
     return a_ns > b_ns ? a_ns : b_ns;
 }
 
-/* One that is due waits for the budget, but not for ever. */
+/* One that is due waits for the budgets, but not for ever. For the writer's, it waits at most until
+ * the run is twice as old. */
 static uint64_t next_checkpoint_ns(const struct rs_node *node)
 {
     if (node->was_final)
         return UINT64_MAX;
-    const uint64_t allowed_ns = node->hurried ? 0 : node->rest_until_ns;
+    const uint64_t writers_rest_ns =
+        earlier(rs_record_writer_cost_ns(node->writer) * CPU_BUDGET_DIVISOR,
+                node->written_ns - earlier(node->sensor_sampler.start_ns, node->written_ns));
+    const uint64_t allowed_ns =
+        node->hurried ? 0 : later(node->rest_until_ns, node->written_ns + writers_rest_ns);
     return later(node->checkpoint_due_ns,
                  earlier(allowed_ns, node->written_ns + LONGEST_CHECKPOINT_NS));
 }

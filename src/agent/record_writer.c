@@ -26,7 +26,7 @@ struct rs_record_writer {
     struct rs_record *records; /* oldest first */
     size_t record_count;
     uint32_t launches; /* 0 if there is nothing new */
-    uint64_t busy_since_ns;
+    uint64_t busy_since_ns, cost_ns;
     bool finishing, has_failure;
     struct rs_error failure;
 };
@@ -140,10 +140,12 @@ static void write_oldest(struct rs_record_writer *writer)
     struct rs_record record = writer->records[0];
     memmove(writer->records, writer->records + 1, --writer->record_count * sizeof record);
     pthread_mutex_unlock(&writer->lock);
+    const uint64_t cpu_ns = rs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     /* A disk that is full now may not be at the end, so only the last failure is worth a word. */
     const bool failed = !write_record(writer, &record, &err) && record.final;
     free_own_parts(&record);
     pthread_mutex_lock(&writer->lock);
+    writer->cost_ns = rs_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
     if (failed) {
         writer->has_failure = true;
         writer->failure = err;
@@ -242,6 +244,14 @@ uint64_t rs_record_writer_busy_since(struct rs_record_writer *writer)
     const uint64_t since_ns = writer->busy_since_ns;
     pthread_mutex_unlock(&writer->lock);
     return since_ns;
+}
+
+uint64_t rs_record_writer_cost_ns(struct rs_record_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    const uint64_t cost_ns = writer->cost_ns;
+    pthread_mutex_unlock(&writer->lock);
+    return cost_ns;
 }
 
 bool rs_record_writer_take_failure(struct rs_record_writer *writer, struct rs_error *err)

@@ -22,6 +22,8 @@ void rs_record_writer_add_launches(struct rs_record_writer *writer, uint32_t cou
 
 /* When it last began to be busy, or 0 if it is not. */
 uint64_t rs_record_writer_busy_since(struct rs_record_writer *writer);
+/* The CPU time that the latest record took. */
+uint64_t rs_record_writer_cost_ns(struct rs_record_writer *writer);
 /* True, once, after a final record could not be written. */
 bool rs_record_writer_take_failure(struct rs_record_writer *writer, struct rs_error *err);
 #endif

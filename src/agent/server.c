@@ -44,6 +44,7 @@ struct server {
     struct rs_held_slots held;
     uint64_t held_due_ns;
     bool looks_soon;
+    bool has_callers;  /* by the last poll; an accept in vain makes and frees a socket */
     uint64_t asked_ns; /* when /proc was last asked whether processes with no pidfd are alive */
     struct rs_node node;
 };
@@ -209,7 +210,7 @@ static bool handle_batch(struct server *server)
 {
     bool more = true;
     for (int i = 0; more && i < MAX_BATCH; i++) {
-        more = accept_one(server);
+        more = server->has_callers && accept_one(server);
         handle_waiting(server);
     }
     /* Taken back before each look, so that no news can come between the look and that. */
@@ -248,6 +249,7 @@ static pid_t wait_for_event(struct server *server, uint64_t due_ns)
     }
     for (size_t i = 0; i < server->waiting_count; i++)
         fds[count++].fd = server->waiting[i].fd;
+    const size_t listeners = count;
     fds[count++].fd = server->listener;
     for (int i = 0; i < RS_CONTAINER_LISTENERS; i++)
         fds[count++].fd = rs_container_listener(i);
@@ -264,6 +266,9 @@ static pid_t wait_for_event(struct server *server, uint64_t due_ns)
     const uint64_t wait_ns = rs_clamp_ns(due_ns > now ? due_ns - now : 0, 0, longest_ns);
     eventfd_t raised;
     poll(fds, count, (int)((wait_ns + RS_NS_PER_MS - 1) / RS_NS_PER_MS));
+    server->has_callers = false;
+    for (size_t i = listeners; i <= listeners + RS_CONTAINER_LISTENERS; i++)
+        server->has_callers = server->has_callers || fds[i].revents;
     if (fds[count - 1].revents)
         eventfd_read(server->events, &raised);
     if (fds[count - 2].revents)
@@ -283,6 +288,7 @@ static pid_t wait_for_event(struct server *server, uint64_t due_ns)
 
 static void reap(struct server *server, pid_t pid)
 {
+    server->has_callers = true;
     while (handle_batch(server)) /* its last messages come first */
         continue;
     struct rs_process *process = rs_process_table_find(&server->node.process_table, pid);

@@ -1,6 +1,5 @@
 #include "record/table_json.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,6 +65,14 @@ void rs_tables_store(struct rs_table_writer *writer, json_t *owner, const struct
     }
 }
 
+static size_t digits_of(int64_t number)
+{
+    size_t digits = 1;
+    while ((number /= 10) > 0)
+        digits++;
+    return digits;
+}
+
 size_t rs_stored_row_size(const struct rs_table *table, const int64_t *row)
 {
     size_t size = strlen("[]");
@@ -74,7 +81,7 @@ size_t rs_stored_row_size(const struct rs_table *table, const int64_t *row)
             i < table->width - table->counter_count && table->def->columns[i].unit == RS_UNIT_TEXT;
         size += row[i] < 0 ? strlen("null,")
                 : is_text  ? strlen(rs_text_of(row[i])) + strlen("\"\",1234,")
-                           : (size_t)snprintf(NULL, 0, "%" PRId64 ",", row[i]);
+                           : digits_of(row[i]) + strlen(",");
     }
     return size;
 }

@@ -138,6 +138,7 @@ struct rs_mpi_tally {
     uint64_t paused_ticks;    /* in calls that MPI_Pcontrol kept from being counted */
     uint64_t file_wait_ticks; /* in waits for MPI-IO alone, which are the files' time */
 
+    uint64_t made_calls[RS_MPI_MAX_CALLS / 64]; /* a bit for each, but for MPI-IO */
     uint8_t gaps[RS_MPI_MAX_CALLS];
     /* The thread started or completed a request of this call, which another may have made. */
     uint8_t requested[RS_MPI_MAX_CALLS];

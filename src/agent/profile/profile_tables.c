@@ -154,10 +154,10 @@ static void keep_costliest(struct rs_table *table, const struct totals *totals, 
                     fmax(ranked[r].share, (double)counts[i] / (double)totals->sampled[i]);
     }
     rs_sort(ranked, table->row_count, sizeof *ranked, by_falling_share);
-    size_t used = 0;
+    size_t used = table->row_count > 0 ? 2 * rs_stored_row_size(table, ranked->cells) : 0;
     for (size_t r = 0; r < table->row_count; r++) {
-        used += rs_stored_row_size(table, ranked[r].cells);
-        if (used + 2 * rs_stored_row_size(table, ranked->cells) > bytes || r + 2 >= def->most_rows)
+        used += used <= bytes ? rs_stored_row_size(table, ranked[r].cells) : 0;
+        if (used > bytes || r + 2 >= def->most_rows)
             name_row(def, ranked[r].cells, RS_OTHER_ROWS);
     }
     free(ranked);

@@ -1,5 +1,4 @@
 #include "probe/activity/account.h"
-#include "mpi_call_names.h"
 
 #include <errno.h>
 
@@ -68,8 +67,9 @@ void rs_account_sum_mpi(struct rs_thread_row *row)
     struct rs_activity_tally *tally = &row->activity;
     uint64_t total = row->mpi.paused_ticks - row->mpi.file_wait_ticks;
     rs_mpi_interrupt_stretch(&row->mpi, RS_MPI_AFTER_POLLS);
-    for (size_t call = 0; call < RS_MPI_FIRST_FILE_CALL; call++)
-        total += row->mpi.calls[call].ticks;
+    for (size_t word = 0; word < RS_MPI_MAX_CALLS / 64; word++)
+        for (uint64_t bits = row->mpi.made_calls[word]; bits; bits &= bits - 1)
+            total += row->mpi.calls[64 * word + (size_t)__builtin_ctzll(bits)].ticks;
     if (tally->open[RS_REGION_OPENMP].depth > 0)
         tally->openmp[tally->in_window].mpi_ticks += total - tally->mpi_ticks;
     tally->mpi_ticks = total;
