@@ -1,6 +1,8 @@
 """What it costs to start a thread or a process, as the median ratio of runs that take turns."""
 import shutil
+import socket
 import statistics
+import threading
 from pathlib import Path
 
 from support import PROBE, RANKSTAT, SOURCE, execute, program, report
@@ -41,6 +43,24 @@ def bench_a_shell_loop_under_run():
     found = ratio("/bin/true under run", measured, lambda: printed_ns("sh", "-c", LOOP))
     print(f"each waits {statistics.median(waits):.0f} ns for the agent")
     assert found <= 1.6
+
+
+def bench_the_least_probe_for_comparison():
+    least = program("benchmarks/least_probe.c", "-shared", "-fPIC")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as collector:
+        collector.bind("collector")
+
+        def collect():
+            while not collector.recv(1):
+                pass
+        thread = threading.Thread(target=collect, daemon=True)
+        thread.start()
+        found = ratio("/bin/true with the least probe",
+                      lambda: printed_ns("sh", "-c", LOOP, env={"LD_PRELOAD": least}),
+                      lambda: printed_ns("sh", "-c", LOOP))
+        collector.sendto(b"end", "collector")
+        thread.join()
+    assert found > 1
 
 
 def bench_a_shell_loop_in_which_the_probe_is_inert():
