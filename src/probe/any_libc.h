@@ -12,6 +12,6 @@
 #define __GLIBC_USE_C23_STRTOL 0
 
 /* What only glibc has. The probe is active nowhere else, and so never uses them there. */
-__asm__(".weak __clone, __register_atfork, gnu_get_libc_version, on_exit");
+__asm__(".weak __clone, __register_atfork, on_exit");
 /* An ordinary reference to these would make the probe need glibc's loader by its file name. */
 __asm__(".weak _r_debug, __stack_chk_guard");

@@ -1,32 +1,36 @@
 #include "probe/notice.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <gnu/libc-version.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "probe/kernel.h"
+#include "probe/linking/libc.h"
 #include "wire/protocol.h"
 
+static __typeof__(fstat) *libc_fstat;
 static bool had_stream;
 static dev_t device;
 static ino_t inode;
 
-/* By the system call that this version's loader makes, which any seccomp filter must allow. */
+/* libc's makes the same system call as the loader, which any seccomp filter must allow. Which that
+ * is differs between builds. Before glibc 2.33 there is no such function. */
 static bool stat_stream(struct stat *status)
 {
-    const char *version = gnu_get_libc_version();
-    if (strcmp(version, "2.33") >= 0 && strcmp(version, "2.39") < 0)
-        return rs_syscall(SYS_newfstatat, STDERR_FILENO, "", status, AT_EMPTY_PATH) == 0;
-    return rs_syscall(SYS_fstat, STDERR_FILENO, status) == 0;
+    if (!libc_fstat || rs_syscalls_forbidden)
+        return rs_syscall(SYS_fstat, STDERR_FILENO, status) == 0;
+    const int error = errno;
+    const bool is_open = libc_fstat(STDERR_FILENO, status) == 0;
+    errno = error;
+    return is_open;
 }
 
 void rs_notice_start(void)
 {
     struct stat status = { 0 };
+    libc_fstat = __extension__(__typeof__(fstat) *) rs_libc_function("fstat");
     had_stream = stat_stream(&status);
     device = status.st_dev;
     inode = status.st_ino;

@@ -89,8 +89,8 @@ def test_a_filter_is_noticed_in_a_member_of_many_groups():
 @pytest.mark.parametrize("linking, starter, variables", [
     ([], [], {}),
     (["-static"], ["sh", "-c", f'LD_PRELOAD={PROBE} "$@"; exit', "sh"], {"LD_PRELOAD": ""}),
-    (["-static"], [], {"RANKSTAT_SAFE_FILTERS": 9})], ids=["seen", "the parent's too", "vouched for"])
-def test_a_harmless_filter_that_is_known_to_allow_clone_costs_nothing(linking, starter, variables):
+    (["-static"], [], {"RANKSTAT_SAFE_FILTERS": 9})], ids=["seen", "shared", "vouched for"])
+def test_a_harmless_filter_that_can_be_known_costs_nothing(linking, starter, variables):
     execute(sandboxed(*linking), "prctl", "kill", "reboot", *starter, steps(), "touch=3000",
             env={**preloaded(OUTPUT="out"), **AS_A_RANK, **variables})
     assert report()["job"]["metrics"]["page_faults"] >= 3000

@@ -1,9 +1,24 @@
 #include "probe/linking/libc.h"
 
+static bool is_libc(const struct rs_object *object)
+{
+    return rs_object_symbol(object, "gnu_get_libc_version", NULL) != NULL;
+}
+
+void *rs_libc_function(const char *name)
+{
+    for (const struct link_map *map = rs_program_map(); map; map = map->l_next) {
+        const struct rs_object object = rs_object_read_map(map);
+        if (is_libc(&object))
+            return rs_object_address(&object, name);
+    }
+    return NULL;
+}
+
 const struct rs_object *rs_find_libc(const struct rs_objects *objects)
 {
     for (size_t i = 0; i < objects->count; i++)
-        if (rs_object_symbol(&objects->items[i], "gnu_get_libc_version", NULL))
+        if (is_libc(&objects->items[i]))
             return &objects->items[i];
     return NULL;
 }

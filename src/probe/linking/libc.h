@@ -9,6 +9,8 @@
 
 /* NULL if it is not glibc. */
 const struct rs_object *rs_find_libc(const struct rs_objects *objects);
+/* NULL if glibc has none of that name. Before main, when no object can be unloaded. */
+void *rs_libc_function(const char *name);
 /* The function of `libc` that the reference is bound to, or is sure to be; or else NULL. */
 void *rs_libc_function_of(const struct rs_objects *objects, const struct rs_object *libc,
                           const struct rs_reference *reference);
