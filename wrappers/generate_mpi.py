@@ -274,7 +274,10 @@ def known_send(function: Function) -> List[str]:
             f"{send_arguments(function)});",
             *when("RS_LIKELY(known)", [
                 *fast_call(function),
-                *when(SUCCEEDED, [f"rs_mpi_count_known_send(tally, {call}, known);", *rest]),
+                *when(SUCCEEDED, [
+                    *when("!RS_LIKELY(!tally->has_overlap)",
+                          [f"return rs_mpi_count_overlapped_send(tally, {call}, known);"]),
+                    f"rs_mpi_count_known_send(tally, {call}, known);", *rest]),
                 "return result;"])]
 
 

@@ -265,8 +265,7 @@ static pid_t wait_for_event(struct server *server, uint64_t due_ns)
                                                                     : FIRST_HELLO_WAIT_NS;
     const uint64_t wait_ns = rs_clamp_ns(due_ns > now ? due_ns - now : 0, 0, longest_ns);
     eventfd_t raised;
-    poll(fds, count, (int)((wait_ns + RS_NS_PER_MS - 1) / RS_NS_PER_MS));
-    server->has_callers = false;
+    server->has_callers = poll(fds, count, (int)((wait_ns + RS_NS_PER_MS - 1) / RS_NS_PER_MS)) < 0;
     for (size_t i = listeners; i <= listeners + RS_CONTAINER_LISTENERS; i++)
         server->has_callers = server->has_callers || fds[i].revents;
     if (fds[count - 1].revents)

@@ -10,7 +10,7 @@
 #define RS_ENV_OUTPUT "RANKSTAT_OUTPUT"
 /* Anything but 0 keeps a preloaded probe inert. */
 #define RS_ENV_DISABLE "RANKSTAT_DISABLE"
-/* How many seccomp filters a process may have that are known not to end it for the probe's calls.
+/* How many seccomp filters a process may have that are known not to end it for a clone.
  */
 #define RS_ENV_SAFE_FILTERS "RANKSTAT_SAFE_FILTERS"
 /* Seconds for which the agent measures an idle node before it answers the first process. */

@@ -21,10 +21,10 @@ static void *_Atomic next_execve, *_Atomic next_execv, *_Atomic next_execvp, *_A
 #define NEXT(name) RS_NEXT(&next_##name, name)
 
 /* In the caller's frame. */
-#define ENVIRONMENT_FOR_CHILD(envp)                                            \
-    __extension__({                                                            \
-        const size_t size = rs_sandbox_environment_size(envp);                 \
-        rs_sandbox_environment(envp, alloca(size * sizeof(char *) + 1), size); \
+#define ENVIRONMENT_FOR_CHILD(envp)                            \
+    __extension__({                                            \
+        const size_t size = rs_sandbox_environment_size(envp); \
+        rs_sandbox_environment(envp, alloca(size + 1), size);  \
     })
 
 /* Gives whether it was worth telling: what MPI itself starts is no part of the rank. */

@@ -80,12 +80,13 @@ static bool are_parents_too(struct status own)
 bool rs_inherited_filters_are_safe(bool (*trial)(void))
 {
     const struct status own = read_status("/proc/self/status");
-    if (are_safe(own.filters))
+    if (own.filters == 0)
         return true;
     /* A parent that has stayed out may have started this process by vfork, and says 0. */
-    const bool may_try = safe_filters() == ULONG_MAX && are_parents_too(own),
+    const bool may_try = safe_filters() == ULONG_MAX ? are_parents_too(own) : are_safe(own.filters),
                passes = may_try && trial();
-    tell_later_programs(passes ? own.filters : 0);
+    if (!may_try || safe_filters() == ULONG_MAX)
+        tell_later_programs(may_try ? own.filters : 0);
     unknown_filters = may_try ? 0 : own.filters;
     lacks_proc = !own.was_read;
     return passes;
@@ -97,8 +98,7 @@ void rs_tell_of_unknown_filters(void)
     if (unknown_filters == 0)
         return;
     snprintf(text, sizeof text,
-             "rankstat: not measuring: %s; if none ends a program for its system calls, "
-             "set " RS_ENV_SAFE_FILTERS "=%lu\n",
+             "rankstat: not measuring: %s; if they allow clone, set " RS_ENV_SAFE_FILTERS "=%lu\n",
              lacks_proc ? "without /proc, seccomp filters cannot be seen"
                         : "the seccomp filters are unknown",
              unknown_filters);
@@ -109,7 +109,8 @@ void rs_tell_of_unknown_filters(void)
 void rs_vouch_for_newest_filter(void)
 {
     const struct status own = read_status("/proc/thread-self/status");
-    if (own.was_read && own.filters > 0 && are_safe(own.filters - 1))
+    if (own.was_read && own.filters > 0 &&
+        own.filters == read_status("/proc/self/status").filters && are_safe(own.filters - 1))
         tell_later_programs(own.filters);
 }
 

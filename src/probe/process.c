@@ -236,8 +236,6 @@ __attribute__((constructor)) void rs_process_start(void)
         attaches_at_mpi = waits_for_rank && !getenv(RS_ENV_RUN);
         if (!attaches_at_mpi)
             locate_and_attach(RS_ARRIVAL_START);
-        if (rs_safe_filters_setting())
-            rs_put_variable(rs_safe_filters_setting());
     }
     errno = error;
 }

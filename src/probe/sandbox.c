@@ -1,7 +1,6 @@
 #include "probe/sandbox.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <linux/seccomp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -63,7 +62,7 @@ static const uint16_t calls_for_sockets[] = {
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 static _Atomic bool sockets_forbidden;
-static char preload_without_probe[PATH_MAX];
+static _Atomic bool leaves_programs;
 
 bool rs_sandbox_allows_sockets(void)
 {
@@ -75,25 +74,27 @@ static bool names_probe(const char *variable)
     return rs_has_prefix(variable, PRELOAD) && strstr(variable, "librankstat.so");
 }
 
+static void remove_probe(char *variable)
+{
+    char *end = variable + strlen(PRELOAD);
+    for (const char *word = end; *word;) {
+        size_t length = strcspn(word, ": ");
+        length += word[length] != '\0';
+        if (!memmem(word, length, "librankstat.so", strlen("librankstat.so")))
+            end = (char *)memmove(end, word, length) + length;
+        word += length;
+    }
+    *end = '\0';
+}
+
 /* Programs that start under the filter could be ended for merely finding out about it. */
 static void leave_ld_preload(void)
 {
-    for (char **variable = environ; variable && *variable; variable++) {
-        if (!names_probe(*variable))
-            continue;
-        char *end = stpcpy(preload_without_probe, PRELOAD);
-        for (const char *word = *variable + strlen(PRELOAD); *word;) {
-            size_t length = strcspn(word, ": ");
-            length += word[length] != '\0';
-            if (!memmem(word, length, "librankstat.so", strlen("librankstat.so")) &&
-                end + length < preload_without_probe + sizeof preload_without_probe)
-                end = mempcpy(end, word, length);
-            word += length;
-        }
-        *end = '\0';
-        /* In place, for system and popen. Perl frees what it finds in its environment. */
-        memcpy(*variable, preload_without_probe, strlen(preload_without_probe) + 1);
-    }
+    leaves_programs = true;
+    /* For system and popen. In place, since Perl frees what it finds in its environment. */
+    for (char **variable = environ; variable && *variable; variable++)
+        if (names_probe(*variable))
+            remove_probe(*variable);
 }
 
 static bool is_filter_setting(const char *variable)
@@ -104,28 +105,39 @@ static bool is_filter_setting(const char *variable)
 size_t rs_sandbox_environment_size(char *const *environment)
 {
     const char *setting = rs_safe_filters_setting();
-    bool has_probe = false, has_setting = !setting;
-    size_t count = 0;
-    if (!environment || (!setting && !*preload_without_probe))
+    bool has_setting = !setting;
+    size_t count = 0, preloads_size = 0;
+    if (!environment || (!setting && !leaves_programs))
         return 0;
     for (; environment[count]; count++) {
-        has_probe = has_probe || names_probe(environment[count]);
+        if (names_probe(environment[count]))
+            preloads_size += strlen(environment[count]) + 1;
         has_setting = has_setting || strcmp(environment[count], setting) == 0;
     }
-    return has_probe && (*preload_without_probe || !has_setting) ? count + 2 : 0;
+    return preloads_size > 0 && (leaves_programs || !has_setting)
+               ? (count + 2) * sizeof(char *) + preloads_size
+               : 0;
 }
 
-char *const *rs_sandbox_environment(char *const *environment, char **room, size_t size)
+char *const *rs_sandbox_environment(char *const *environment, void *room, size_t size)
 {
-    char *setting = *preload_without_probe ? NULL : rs_safe_filters_setting();
-    size_t count = 0;
+    char *setting = leaves_programs ? NULL : rs_safe_filters_setting();
+    char **copy = room, *texts = (char *)room + size;
     if (size == 0)
         return environment;
-    for (char *const *variable = environment; *variable && count < size - 2; variable++)
-        if (!setting || !is_filter_setting(*variable))
-            room[count++] = !setting && names_probe(*variable) ? preload_without_probe : *variable;
-    room[count] = setting;
-    room[count + 1] = NULL;
+    for (char *const *variable = environment; *variable; variable++) {
+        const size_t text_size = !setting && names_probe(*variable) ? strlen(*variable) + 1 : 0;
+        /* Another thread may have added to it. */
+        if ((size_t)(texts - (char *)copy) < 3 * sizeof *copy + text_size)
+            break;
+        texts -= text_size;
+        if (text_size > 0)
+            remove_probe(*copy++ = memcpy(texts, *variable, text_size));
+        else if (!setting || !is_filter_setting(*variable))
+            *copy++ = *variable;
+    }
+    copy[0] = setting;
+    copy[1] = NULL;
     return room;
 }
 

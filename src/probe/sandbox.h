@@ -12,9 +12,9 @@ void rs_sandbox_check_inherited(void);
 /* Whether the probe may reach or start an agent. Without that, shared memory may still work. */
 bool rs_sandbox_allows_sockets(void);
 
-/* How many pointers rs_sandbox_environment needs as room: 0 unless programs that this process
+/* How many bytes rs_sandbox_environment needs as room: 0 unless programs that this process
  * starts must run without the probe, or be told which filters are safe. */
 size_t rs_sandbox_environment_size(char *const *environment);
 /* `environment`, or a copy of it in `room` with that change. */
-char *const *rs_sandbox_environment(char *const *environment, char **room, size_t size);
+char *const *rs_sandbox_environment(char *const *environment, void *room, size_t size);
 #endif

@@ -127,6 +127,7 @@ struct rs_mpi_tally {
     struct rs_mpi_site *site; /* of that call, or of the last */
     int64_t posted_bytes;     /* by the latest run of requests that are not followed */
     bool has_completed;       /* some request, since the last was made: the next begins a new run */
+    bool has_overlap; /* a call began while another was suspended, as with user-level threads */
     struct rs_mpi_stretch stretch;
     uint32_t used; /* until it is set, all that follows is zero */
     uint32_t peer_count, sizes_count, site_count, wait_count, path_bytes;

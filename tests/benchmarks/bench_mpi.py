@@ -73,7 +73,7 @@ def bench_mpi_time_per_call(env):
 def bench_mpi_time_per_call_of_a_library_from_dlopen():
     plugin = mpi_program("benchmarks/mpi_overhead.c", f"-I{SOURCE}/src", "-shared", "-fPIC")
     calls = added_ns(launch(PROBE, 1, program("programs/run_plugin.c"), plugin, 501, 2000))
-    for call in ("Iprobe", "Send to PROC_NULL", "Allreduce"):
+    for call in ("Iprobe", "Send to PROC_NULL", "Allreduce", "Send"):
         floor, added = calls[call]
         print(f"\n{call:25} +{added:5.1f} ns, floor {floor:4.1f}, {added / floor:.2f}x", end="")
         assert 0 < added <= MOST_TIMES_THE_FLOOR * floor, call

@@ -50,33 +50,6 @@ FLOOR(Irecv, (void *a, int b, MPI_Datatype c, int d, int e, MPI_Comm f, MPI_Requ
 FLOOR(Wait, (MPI_Request * a, MPI_Status *b), (a, b))
 // NOLINTEND(bugprone-macro-parentheses)
 
-/* The least that keeps what rankstat does of a send. It has one site, one type and one
- * communicator, and so looks nothing up. */
-static int least_Send(const void *buffer, int count, MPI_Datatype type, int dest, int tag,
-                      MPI_Comm comm)
-{
-    static _Thread_local volatile struct {
-        uint64_t is_inside, entered_at, calls, ticks, bytes, sizes[64];
-        struct {
-            uint64_t messages, bytes;
-        } peers[1];
-    } sums;
-    sums.is_inside = 1;
-    sums.entered_at = rs_ticks();
-    const int result = bare.Send(buffer, count, type, dest, tag, comm);
-    sums.ticks += rs_ticks() - sums.entered_at;
-    sums.calls++;
-    sums.is_inside = 0;
-    if (result == MPI_SUCCESS && dest >= 0) {
-        const uint64_t bytes = (uint64_t)count * sizeof(double);
-        sums.bytes += bytes;
-        sums.sizes[63 - __builtin_clzll(2 * bytes + 1)]++;
-        sums.peers[dest].messages++;
-        sums.peers[dest].bytes += bytes;
-    }
-    return result;
-}
-
 static double out, in;
 static int flag, found;
 
@@ -106,6 +79,16 @@ static void send(const struct mpi *mpi)
 static void send_on_duplicate(const struct mpi *mpi)
 {
     send_on(mpi, &bare, duplicate);
+}
+
+/* Each differs from the last in its count. */
+static void send_new_message(const struct mpi *mpi)
+{
+    static int count;
+    MPI_Request request;
+    bare.Irecv(&in, sizeof in, MPI_CHAR, 0, 0, WORLD, &request);
+    mpi->Send(&out, sizeof out - (count ^= 1), MPI_CHAR, 0, 0, WORLD);
+    bare.Wait(&request, MPI_STATUS_IGNORE);
 }
 
 static void irecv_and_wait(const struct mpi *mpi)
@@ -147,7 +130,7 @@ static double median(double *values, long count)
 
 #define AS_FLOOR(name) floor_##name,
 #define AS_BOUND(name) MPI_##name,
-static struct mpi bound = { CALLS(AS_BOUND) };
+static const struct mpi bound = { CALLS(AS_BOUND) };
 
 static void compare(const char *name, void (*step)(const struct mpi *), long rounds, long calls)
 {
@@ -174,9 +157,7 @@ static void compare_all(long rounds, long calls)
     compare("Send to PROC_NULL", send_to_null, rounds, calls);
     compare("Allreduce", allreduce, rounds, calls);
     compare("Send", send, rounds, calls);
-    bound.Send = least_Send;
-    compare("Send, the least wrapper", send, rounds, calls);
-    bound.Send = MPI_Send;
+    compare("Send, a new size", send_new_message, rounds, calls);
     compare("Send, other communicator", send_on_duplicate, rounds, calls);
     compare("Irecv and Wait", irecv_and_wait, rounds, calls);
     for (int i = 0; i < 4; i++)

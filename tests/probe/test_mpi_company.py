@@ -79,3 +79,11 @@ def test_another_pmpi_tool_sees_every_call_and_so_does_the_probe(probe_first):
     seen = totals(report()["ranks"][0])
     assert seen["Sendrecv"] == (2, 101, 101)
     assert "Allreduce" not in seen  # the other tool's own
+
+
+def test_a_send_may_be_suspended_while_its_thread_makes_other_calls():
+    other = build("mpi_other_tool.c", "openmpi", "-shared", "-fPIC")
+    execute(*launcher("openmpi", 2), "-x", f"LD_PRELOAD={PROBE}:{other}",
+            build("mpi_messages.c", "openmpi"), "suspended_send",
+            env={**QUICK_START, "RANKSTAT_OUTPUT": "out"})
+    assert totals(report()["ranks"][0])["Send"] == (10, 5 * 8 + 5 * 100, 0)

@@ -127,6 +127,26 @@ def test_a_harmless_filter_is_vouched_for_in_an_environment_of_the_programs_own(
     assert found["status"] == "complete" and found["job"]["metrics"]["page_faults"] >= 3000
 
 
+def test_a_filter_that_is_vouched_for_is_still_tried():
+    assert outcome(sandboxed("-static"), "prctl", "kill", "socket", "/bin/echo", "ran", env={
+        **preloaded(OUTPUT="out", SAFE_FILTERS=9), **AS_A_RANK}) == (0, "ran\n", "")
+
+
+def test_a_child_under_a_filter_keeps_its_other_preloads():
+    sandboxed()
+    command = perl_under_filter("socket", f"$ENV{{LD_PRELOAD}} = '{PROBE} libm.so.6'; "
+                                "exec 'printenv', 'LD_PRELOAD'")
+    assert outcome(*command, env=preloaded(OUTPUT="out")) == (0, "libm.so.6\n", "")
+
+
+def test_the_auxiliary_vector_still_follows_the_environment():
+    Path("walk.c").write_text("int main(int argc, char **argv, char **envp)\n"
+                              "{ return envp != argv + argc + 1; }\n")
+    execute("cc", "walk.c", "-o", "walk")
+    execute(sandboxed("-static"), "prctl", "kill", "reboot", *RUN, "./walk")
+    assert report()["status"] == "complete"
+
+
 def test_ranks_under_an_unknown_filter_are_told_once_how_to_be_measured():
     job = [*mpirun(2), sandboxed("-static"), "prctl", "kill", "reboot", steps("openmpi"), "barrier"]
     told = execute(*RUN, *job, status=125).stderr

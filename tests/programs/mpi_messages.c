@@ -1,7 +1,9 @@
 /* Point-to-point scenarios. Every receive offers more room than its message needs. */
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows few of the ways to end a request
+#include <dlfcn.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "mpi_scenario.h"
@@ -378,10 +380,19 @@ __attribute__((noinline)) static void send_five(int count, MPI_Datatype type, in
     }
 }
 
+static void move_sums_of_sizes(void)
+{
+    MPI_Request request;
+    MPI_Bcast(out, 1, MPI_CHAR, 0, MPI_COMM_SELF);
+    MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, MPI_COMM_SELF);
+    MPI_Allgather(out, 1, MPI_INT, in, 1, MPI_INT, MPI_COMM_SELF);
+    MPI_Ialltoall(out, 1, MPI_INT, in, 1, MPI_INT, MPI_COMM_SELF, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 /* On 3 ranks. Each step changes one thing that the sends before it had in common. */
 static void repeated_sends(void)
 {
-    MPI_Request request;
     send_five(1, MPI_CHAR, 1, WORLD);
     send_five(2, MPI_CHAR, 1, WORLD);
     send_five(2, MPI_INT32_T, 1, WORLD);
@@ -403,13 +414,8 @@ static void repeated_sends(void)
         send_five(64, MPI_CHAR, 1, comm);
         MPI_Comm_free(&comm);
     }
-    /* More kinds of call move the sums of sizes. */
     send_five(128, MPI_CHAR, 2, WORLD);
-    MPI_Bcast(out, 1, MPI_CHAR, 0, MPI_COMM_SELF);
-    MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, MPI_COMM_SELF);
-    MPI_Allgather(out, 1, MPI_INT, in, 1, MPI_INT, MPI_COMM_SELF);
-    MPI_Ialltoall(out, 1, MPI_INT, in, 1, MPI_INT, MPI_COMM_SELF, &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    move_sums_of_sizes();
     send_five(128, MPI_CHAR, 2, WORLD);
     /* More lines move those of sites. */
 #define FIVE_LINES(call) call, call, call, call, call
@@ -417,26 +423,45 @@ static void repeated_sends(void)
     send_five(128, MPI_CHAR, 2, WORLD);
 }
 
+static ucontext_t main_context, fiber;
+
+static void yield_in_fifth_send(void)
+{
+    static int sends;
+    if (++sends == 5)
+        swapcontext(&fiber, &main_context);
+}
+
+static void send_in_fiber(void)
+{
+    send_five(8, MPI_CHAR, 1, WORLD);
+}
+
+/* On 2 ranks, with mpi_other_tool.c. Other calls are made while a send is suspended. */
+static void suspended_send(void)
+{
+    static char stack[1 << 20];
+    *(void (**)(void))dlsym(RTLD_DEFAULT, "after_send") = yield_in_fifth_send;
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof stack };
+    fiber.uc_link = &main_context;
+    makecontext(&fiber, send_in_fiber, 0);
+    swapcontext(&main_context, &fiber);
+    send_five(100, MPI_CHAR, 1, WORLD);
+    move_sums_of_sizes();
+    if (rank == 0)
+        swapcontext(&main_context, &fiber);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(send_modes),
-        SCENARIO(completions),
-        SCENARIO(probes),
-        SCENARIO(persistent),
-        SCENARIO(many_requests),
-        SCENARIO(every_length),
-        SCENARIO(type_reuse),
-        SCENARIO(huge),
-        SCENARIO(freed_receives),
-        SCENARIO(errors),
-        SCENARIO(pcontrol),
-        SCENARIO(threads),
-        SCENARIO(peers),
-        SCENARIO(waiting),
-        SCENARIO(newer_calls),
-        SCENARIO(repeated_sends),
-        { 0 },
+        SCENARIO(send_modes),     SCENARIO(completions),    SCENARIO(probes),
+        SCENARIO(persistent),     SCENARIO(many_requests),  SCENARIO(every_length),
+        SCENARIO(type_reuse),     SCENARIO(huge),           SCENARIO(freed_receives),
+        SCENARIO(errors),         SCENARIO(pcontrol),       SCENARIO(threads),
+        SCENARIO(peers),          SCENARIO(waiting),        SCENARIO(newer_calls),
+        SCENARIO(repeated_sends), SCENARIO(suspended_send), { 0 },
     };
     return run_scenario(argc, argv, scenarios);
 }

@@ -16,6 +16,16 @@ int MPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int 
                          source, recvtag, comm, status);
 }
 
+void (*after_send)(void);
+
+int MPI_Send(const void *buffer, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm)
+{
+    const int result = PMPI_Send(buffer, count, type, dest, tag, comm);
+    if (after_send)
+        after_send();
+    return result;
+}
+
 /* Takes as many milliseconds as its tag says, as a poll does in which the library moves data. */
 int MPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status)
 {

@@ -74,7 +74,19 @@ static inline void rs_mpi_count_known_send(struct rs_mpi_tally *tally, uint32_t 
     known->peer->bytes += bytes;
 }
 
-/* Gives RS_MPI_SUCCESS, so that a wrapper can end with it. */
+/* For a send during which the sums may have moved. Like the next it gives RS_MPI_SUCCESS, so that a
+ * wrapper can end with it. */
+RS_MPI_COLD static __attribute__((unused)) int
+rs_mpi_count_overlapped_send(struct rs_mpi_tally *tally, uint32_t call,
+                             const struct rs_mpi_known_send *known)
+{
+    if (known->dest >= 0)
+        rs_mpi_count(tally, tally->site, call,
+                     (struct rs_mpi_moved){ (int64_t)known->bytes, RS_MPI_NOTHING, true,
+                                            rs_mpi_comm_peer(known->comm, known->dest) });
+    return RS_MPI_SUCCESS;
+}
+
 RS_MPI_COLD static __attribute__((unused)) int
 rs_mpi_note_long_send(struct rs_mpi_tally *tally, uint64_t ticks,
                       const struct rs_mpi_known_send *known)
@@ -93,6 +105,8 @@ static inline void rs_mpi_remember_send(struct rs_mpi_tally *tally, uint32_t cal
     const uint64_t bytes = moved.has_peer ? (uint64_t)moved.sent : 0;
     struct rs_mpi_peer_tally *peer = &tally->null_peer;
     uint64_t *size_class = &peer->messages;
+    if (tally->has_overlap) /* the entry may be in use */
+        return;
     if (moved.has_peer) {
         peer = rs_mpi_first_peer(tally, moved.peer);
         if (!peer || !tally->sizes[call])

@@ -82,6 +82,10 @@ void rs_mpi_enter(struct rs_mpi_visit *visit, uint32_t call)
     if (!tally->used)
         tally->first_entered_at = rs_ticks();
     tally->used = true;
+    if (tally->current != 0 && !tally->has_overlap) {
+        tally->has_overlap = true;
+        rs_mpi_forget_sends();
+    }
     tally->made_calls[call / 64] |= (uint64_t)!rs_mpi_is_file_call(call) << call % 64;
     rs_mpi_interrupt_stretch(tally, RS_MPI_AFTER_POLLS);
     rs_mpi_enter_site(tally, call, route.caller);
