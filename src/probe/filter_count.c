@@ -16,8 +16,7 @@ struct status {
     unsigned long parent, filters;
 };
 
-static unsigned long unknown_filters;
-static bool lacks_proc;
+static char untold[RS_NOTICE_SIZE / 2];
 static char setting[sizeof RS_ENV_SAFE_FILTERS + 24];
 
 static void read_field(const char *lines, const char *key, unsigned long *value)
@@ -87,23 +86,23 @@ bool rs_inherited_filters_are_safe(bool (*trial)(void))
                passes = may_try && trial();
     if (!may_try || safe_filters() == ULONG_MAX)
         tell_later_programs(may_try ? own.filters : 0);
-    unknown_filters = may_try ? 0 : own.filters;
-    lacks_proc = !own.was_read;
+    if (!may_try)
+        snprintf(untold, sizeof untold,
+                 "rankstat: not measuring: %s; if they allow clone, set " RS_ENV_SAFE_FILTERS
+                 "=%lu\n",
+                 own.was_read ? "the seccomp filters are unknown"
+                              : "without /proc, seccomp filters cannot be seen",
+                 own.filters);
+    else if (!passes)
+        snprintf(untold, sizeof untold,
+                 "rankstat: not measuring: a seccomp filter forbids its system calls\n");
     return passes;
 }
 
-void rs_tell_of_unknown_filters(void)
+void rs_tell_of_filters(void)
 {
-    char text[RS_NOTICE_SIZE];
-    if (unknown_filters == 0)
-        return;
-    snprintf(text, sizeof text,
-             "rankstat: not measuring: %s; if they allow clone, set " RS_ENV_SAFE_FILTERS "=%lu\n",
-             lacks_proc ? "without /proc, seccomp filters cannot be seen"
-                        : "the seccomp filters are unknown",
-             unknown_filters);
-    unknown_filters = 0;
-    rs_notice_print(text);
+    rs_notice_print(untold);
+    untold[0] = '\0';
 }
 
 void rs_vouch_for_newest_filter(void)

@@ -7,8 +7,8 @@
 /* True if there are none, or they pass the trial. That is made only if RS_ENV_SAFE_FILTERS covers
  * them, or else if the parent has them too, and so could start a process under them. */
 bool rs_inherited_filters_are_safe(bool (*trial)(void));
-/* Once, if they could not be tried. */
-void rs_tell_of_unknown_filters(void);
+/* Once, if they are not. */
+void rs_tell_of_filters(void);
 /* For a harmless one that this thread has just installed, if the first thread has it too. */
 void rs_vouch_for_newest_filter(void);
 /* What later programs must find in their environment, or NULL. */

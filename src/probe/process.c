@@ -259,7 +259,7 @@ void rs_probe_mpi_starting(void)
 void rs_probe_mpi_started(int rank, int size, const char *library)
 {
     if (rank == 0)
-        rs_tell_of_unknown_filters();
+        rs_tell_of_filters();
     if (!rs_threads_enabled())
         return;
     const int error = errno;

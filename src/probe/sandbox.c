@@ -254,9 +254,7 @@ static bool child_survives_calls(void)
 
 static bool passes_trial(void)
 {
-    if (!rs_may_start_process() || !child_survives_calls())
-        rs_syscalls_forbidden = true;
-    return !rs_syscalls_forbidden;
+    return rs_may_start_process() && child_survives_calls();
 }
 
 void rs_sandbox_check_inherited(void)

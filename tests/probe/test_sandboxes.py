@@ -147,6 +147,21 @@ def test_the_auxiliary_vector_still_follows_the_environment():
     assert report()["status"] == "complete"
 
 
+def test_ranks_under_a_filter_that_fails_its_trial_are_told_once():
+    done = execute(sandboxed("-static"), "prctl", "kill", "getrusage", *mpirun(2, "mpich"),
+                   steps("mpich"), "barrier", env=preloaded(OUTPUT="out"))
+    assert done.stderr == "rankstat: not measuring: a seccomp filter forbids its system calls\n"
+
+
+def test_a_rank_that_waits_for_work_out_of_sight_is_not_called_idle():
+    network_namespace()
+    kept = [word for path in (PROBE.parent, steps()) for word in ("--ro-bind", path, path)]
+    found = measure(tool("bwrap", "bubblewrap"), "--ro-bind", "/", "/", "--dev", "/dev", "--proc",
+                    "/proc", "--tmpfs", "/tmp", *kept, "--unshare-all", steps(), "burn=1200")
+    assert found["status"] == "partial" and found["job"]["metrics"].get("idle_time_s") is None
+    assert "idle" not in [finding["kind"] for finding in found["findings"]]
+
+
 def test_ranks_under_an_unknown_filter_are_told_once_how_to_be_measured():
     job = [*mpirun(2), sandboxed("-static"), "prctl", "kill", "reboot", steps("openmpi"), "barrier"]
     told = execute(*RUN, *job, status=125).stderr

@@ -58,7 +58,7 @@ static void add_node(const struct rs_summary *summary, const struct rs_layout *r
         const double own_s = computing_s(rank->data, &times);
         knows_cpus = knows_cpus && add_allowed_cpus(rank->data, &cpus);
         rs_rank_put_back(rank->data);
-        if (times.idle_is_unknown || rank->data->outline.why_unmeasured)
+        if (times.idle_is_unknown)
             sum->computing = NAN;
         node_s += own_s;
         threads_s += fmax(times.wall_s * times.habits.threads, own_s);

@@ -213,6 +213,8 @@ void rs_rank_set_figures(struct rs_rank_summary *rank, size_t run_count)
                 "a thread died unannounced, so its last CPU time is not known";
         if (rank->runs[run].has_unseen_io)
             sums.io_note = "at least: it lacks the time for bytes that only the kernel saw";
+        if (rank->runs[run].has_unmeasured_work)
+            sums.why_no_off_cpu = "some of a rank's work was not measurable";
         if (rank->runs[run].idle_is_unknown)
             sums.why_no_idle_time = sums.why_no_off_cpu;
     }

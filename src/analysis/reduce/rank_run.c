@@ -340,6 +340,12 @@ struct rs_rank_run rs_rank_run_of(struct rs_rank_record *rank, double span_s)
         find_time_in_files(rank, &run);
         find_time_off_cpu(rank, serial_s, &run);
     }
+    /* It may have waited for that work, whose CPU time and MPI calls can be missing. */
+    run.has_unmeasured_work = rank->why_unmeasured || rank->outline.why_unmeasured;
+    if (run.has_unmeasured_work) {
+        run.idle_is_unknown = true;
+        run.blocked_s = run.blocked_if_spinning_s = 0;
+    }
     return run;
 }
 

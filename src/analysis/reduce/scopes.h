@@ -46,7 +46,7 @@ struct rs_rank_run {
     double io_s, outside_io_s, collective_io_s;
     struct rs_time_use use; /* of `wall_s` */
     struct rs_rank_habits habits;
-    bool idle_is_estimated, idle_is_unknown;
+    bool idle_is_estimated, idle_is_unknown, has_unmeasured_work;
     bool io_cpu_is_doubtful;
     bool has_unseen_io; /* so `io_s` is a lower bound */
     struct rs_memory_growth growth;
