@@ -135,8 +135,8 @@ def crediting(function: Function, path: Path) -> List[str]:
     lines = [f"const struct rs_mpi_moved moved = {moved};",
              f"rs_mpi_count(tally, tally->site, {call}, moved);"]
     if path is FAST and send_arguments(function):
-        lines.append(f"rs_mpi_remember_send(tally, {call}, caller, {send_arguments(function)}, "
-                     "moved, generation);")
+        lines.append(f"rs_mpi_remember_send(tally, {call}, key, {send_arguments(function)}, "
+                     "moved);")
     if blocks:
         return lines + noting(function, path, "moved.sent, moved.received")
     if arrives:
@@ -264,28 +264,28 @@ def send_arguments(function: Function) -> str:
 
 def known_send(function: Function) -> List[str]:
     call = number(function)
+    counted = f"(tally, {call}, known);"
     rest = (when("rs_mpi_is_long(tally, ticks)",
                  ["return rs_mpi_note_long_send(tally, ticks, known);"])
             if function.form == Form.BLOCKING else
-            ["rs_mpi_post(tally, rs_mpi_moving((int64_t)known->bytes, RS_MPI_NOTHING));"])
+            ["rs_mpi_post(tally, rs_mpi_moving(known->bytes, RS_MPI_NOTHING));"])
     return [f'_Static_assert((int){call} < RS_MPI_KNOWN_SENDS, "it has entries of its own");',
             "const struct rs_mpi_known_send *known =",
-            f"    rs_mpi_enter_known_send(tally, {call}, rs_mpi_send_caller(RS_MPI_CALLER), "
+            f"    rs_mpi_enter_known_send(tally, {call}, RS_MPI_CALLER, "
             f"{send_arguments(function)});",
             *when("RS_LIKELY(known)", [
                 *fast_call(function),
                 *when(SUCCEEDED, [
                     *when("!RS_LIKELY(!tally->has_overlap)",
-                          [f"return rs_mpi_count_overlapped_send(tally, {call}, known);"]),
-                    f"rs_mpi_count_known_send(tally, {call}, known);", *rest]),
+                          [f"return rs_mpi_count_overlapped_send{counted}"]),
+                    f"rs_mpi_count_known_send{counted}", *rest]),
                 "return result;"])]
 
 
 def other_send(function: Function) -> List[str]:
     """Follows RS_MPI_ROUTE."""
     at_site = f"rs_mpi_enter_known_site(tally, {number(function)}, rs_mpi_route.caller)"
-    return ["const uintptr_t caller = rs_mpi_send_caller(rs_mpi_route.caller);",
-            "const uint64_t generation = rs_mpi_send_generation;",
+    return ["const uint64_t key = rs_mpi_send_key(rs_mpi_route.caller);",
             *when(f"!rs_mpi_is_fast(tally) || !{at_site}",
                   [f"return slow_{function.name}({arguments(function)});"]),
             *fast_path(function)]

@@ -71,7 +71,7 @@ struct rs_mpi_known_send {
     struct rs_mpi_site *site;
     uint64_t *size_class;
     struct rs_mpi_peer_tally *peer;
-    uint64_t bytes;
+    uint32_t bytes, type_size;
 };
 
 enum { RS_MPI_NO_GROUP = -1, RS_MPI_ALONE = -1, RS_MPI_CALL_WEIGHT = 256 };

@@ -25,8 +25,8 @@ EVERY_POLL = {"RANKSTAT_TIME_EVERY_POLL": 1}
 each_timing = pytest.mark.parametrize("env", [None, EVERY_POLL], ids=["default", "every poll"])
 
 
-def overhead_program():
-    return mpi_program("benchmarks/mpi_overhead.c", f"-I{SOURCE}/src")
+def overhead_program(*flags):
+    return mpi_program("benchmarks/mpi_overhead.c", f"-I{SOURCE}/src", *flags)
 
 
 def launch(library, ranks, *command, env=None, under=(), with_errors=False):
@@ -57,10 +57,18 @@ def added_ns(printed):
             for name, floor, added in re.findall(r"^(.+): (-?[\d.]+) (-?[\d.]+)$", printed, re.M)}
 
 
+def median_added_ns(library, *flags, host=(), env=None):
+    """Over placements of the program's code, which move the floor by a fifth."""
+    runs = [added_ns(launch(library, 1, *host,
+                            overhead_program(*flags, f"-fpatchable-function-entry={size},{size}"),
+                            101, 2000, env=env)) for size in range(0, 135, 9)]
+    return {call: [statistics.median(run[call][index] for run in runs) for index in (0, 1)]
+            for call in runs[0]}
+
+
 @each_timing
 def bench_mpi_time_per_call(env):
-    measured = {name: added_ns(launch(library, 1, overhead_program(), 501, 2000, env=env))
-                for name, library in TOOLS.items()}
+    measured = {name: median_added_ns(library, env=env) for name, library in TOOLS.items()}
     print("\nevery poll timed" if env else "\ndefault settings")
     for name, calls in measured.items():
         for call, (floor, added) in calls.items():
@@ -71,8 +79,7 @@ def bench_mpi_time_per_call(env):
 
 
 def bench_mpi_time_per_call_of_a_library_from_dlopen():
-    plugin = mpi_program("benchmarks/mpi_overhead.c", f"-I{SOURCE}/src", "-shared", "-fPIC")
-    calls = added_ns(launch(PROBE, 1, program("programs/run_plugin.c"), plugin, 501, 2000))
+    calls = median_added_ns(PROBE, "-shared", "-fPIC", host=[program("programs/run_plugin.c")])
     for call in ("Iprobe", "Send to PROC_NULL", "Allreduce", "Send"):
         floor, added = calls[call]
         print(f"\n{call:25} +{added:5.1f} ns, floor {floor:4.1f}, {added / floor:.2f}x", end="")

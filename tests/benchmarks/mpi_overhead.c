@@ -51,7 +51,7 @@ FLOOR(Wait, (MPI_Request * a, MPI_Status *b), (a, b))
 // NOLINTEND(bugprone-macro-parentheses)
 
 static double out, in;
-static int flag, found;
+static int flag, found, turn;
 
 static void iprobe(const struct mpi *mpi)
 {
@@ -81,14 +81,22 @@ static void send_on_duplicate(const struct mpi *mpi)
     send_on(mpi, &bare, duplicate);
 }
 
-/* Each differs from the last in its count. */
-static void send_new_message(const struct mpi *mpi)
+static void send_bytes(const struct mpi *mpi, int count, MPI_Datatype type)
 {
-    static int count;
     MPI_Request request;
-    bare.Irecv(&in, sizeof in, MPI_CHAR, 0, 0, WORLD, &request);
-    mpi->Send(&out, sizeof out - (count ^= 1), MPI_CHAR, 0, 0, WORLD);
+    bare.Irecv(&in, sizeof in, type, 0, 0, WORLD, &request);
+    mpi->Send(&out, count, type, 0, 0, WORLD);
     bare.Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void send_new_size(const struct mpi *mpi)
+{
+    send_bytes(mpi, 8 - (turn ^= 1), MPI_BYTE);
+}
+
+static void send_new_type(const struct mpi *mpi)
+{
+    send_bytes(mpi, 8, (turn ^= 1) ? MPI_CHAR : MPI_BYTE);
 }
 
 static void irecv_and_wait(const struct mpi *mpi)
@@ -157,7 +165,8 @@ static void compare_all(long rounds, long calls)
     compare("Send to PROC_NULL", send_to_null, rounds, calls);
     compare("Allreduce", allreduce, rounds, calls);
     compare("Send", send, rounds, calls);
-    compare("Send, a new size", send_new_message, rounds, calls);
+    compare("Send, a new size", send_new_size, rounds, calls);
+    compare("Send, a new type", send_new_type, rounds, calls);
     compare("Send, other communicator", send_on_duplicate, rounds, calls);
     compare("Irecv and Wait", irecv_and_wait, rounds, calls);
     for (int i = 0; i < 4; i++)

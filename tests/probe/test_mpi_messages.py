@@ -88,9 +88,9 @@ def test_a_freed_datatypes_handle_may_be_reused(mpi):
 def test_repeated_sends_follow_each_change(mpi):
     sender = scenario(mpi, 3, SOURCE, "repeated_sends")[0]
     to_one, to_two = [1, 2, 8, 16, 32, 64, 64], [64, 128, 128, 128]
-    assert totals(sender)["Send"] == (5 * 12, 5 * sum(to_one + to_two), 0)
-    assert sizes(sender, "Send", "sent") == {1: 5, 2: 5, 8: 5, 16: 5, 32: 5, 64: 15, 128: 15}
-    assert peers(sender) == {1: (35, 5 * sum(to_one)), 2: (20, 5 * sum(to_two))}
+    assert totals(sender)["Send"] == (5 * 13, 5 * sum(to_one + to_two), 0)
+    assert sizes(sender, "Send", "sent") == {0: 5, 1: 5, 2: 5, 8: 5, 16: 5, 32: 5, 64: 15, 128: 15}
+    assert peers(sender) == {1: (40, 5 * sum(to_one)), 2: (20, 5 * sum(to_two))}
 
 
 @under_each_abi

@@ -393,6 +393,7 @@ static void move_sums_of_sizes(void)
 /* On 3 ranks. Each step changes one thing that the sends before it had in common. */
 static void repeated_sends(void)
 {
+    send_five(0, MPI_CHAR, 1, WORLD);
     send_five(1, MPI_CHAR, 1, WORLD);
     send_five(2, MPI_CHAR, 1, WORLD);
     send_five(2, MPI_INT32_T, 1, WORLD);

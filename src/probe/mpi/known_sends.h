@@ -1,5 +1,5 @@
-/* known_sends.h - a thread's cache from a send's line and arguments to its sums. Most programs send
- * the same messages in each step, and a send that is found here looks nothing else up. */
+/* known_sends.h - a thread's cache from a send's line, peer, type and communicator to its sums. A
+ * send that is found here looks nothing else up. */
 #ifndef RS_MPI_KNOWN_SENDS_H
 #define RS_MPI_KNOWN_SENDS_H
 #include <stdatomic.h>
@@ -28,35 +28,48 @@ static inline void rs_mpi_forget_sends(void)
 }
 
 /* One number for a line, also if it calls by way of a Fortran binding. */
-static inline uintptr_t rs_mpi_send_caller(uintptr_t return_address)
+static inline uint64_t rs_mpi_send_key(uintptr_t return_address)
 {
-    return return_address + rs_fortran_caller;
+    return return_address + rs_fortran_caller +
+           atomic_load_explicit(&rs_mpi_send_generation, memory_order_relaxed);
 }
 
 /* Two calls to which a pointer leads one line never share an entry. */
 static inline struct rs_mpi_known_send *rs_mpi_send_entry(struct rs_mpi_tally *tally, uint32_t call,
-                                                          uintptr_t caller, int dest)
+                                                          uint64_t key, int dest)
 {
     struct rs_mpi_known_send *entry =
-        &tally->known_sends[((uint32_t)caller + (uint32_t)dest + call) % RS_MPI_KNOWN_SENDS];
+        &tally->known_sends[((uint32_t)key + (uint32_t)dest + call) % RS_MPI_KNOWN_SENDS];
     __asm__("" : "+r"(entry)); /* or the compiler keeps its parts as well */
     return entry;
+}
+
+/* False, with nothing changed, for 4 GiB or more. */
+static inline bool rs_mpi_resize_send(struct rs_mpi_known_send *known, int count)
+{
+    const uint64_t bytes = (uint64_t)(uint32_t)count * known->type_size;
+    if (bytes > UINT32_MAX)
+        return false;
+    known->size_class += rs_mpi_size_class(bytes) - rs_mpi_size_class(known->bytes);
+    known->count = count;
+    known->bytes = (uint32_t)bytes;
+    return true;
 }
 
 /* NULL if it is not known, or the thread is inside a call or amid polls. Otherwise its site becomes
  * the tally's current one. */
 static inline const struct rs_mpi_known_send *
-rs_mpi_enter_known_send(struct rs_mpi_tally *tally, uint32_t call, uintptr_t caller,
+rs_mpi_enter_known_send(struct rs_mpi_tally *tally, uint32_t call, uintptr_t return_address,
                         struct rs_mpi_send_arguments send)
 {
     if (!RS_LIKELY(tally && !(tally->current | tally->stretch.call)))
         return NULL;
-    const struct rs_mpi_known_send *known = rs_mpi_send_entry(tally, call, caller, send.dest);
-    const uint64_t key =
-        caller + atomic_load_explicit(&rs_mpi_send_generation, memory_order_relaxed);
-    if (!RS_LIKELY(known->key == key) || !RS_LIKELY(known->count == send.count) ||
-        !RS_LIKELY(known->dest == send.dest) || !RS_LIKELY(known->type == send.type) ||
-        !RS_LIKELY(known->comm == send.comm))
+    const uint64_t key = rs_mpi_send_key(return_address);
+    struct rs_mpi_known_send *known = rs_mpi_send_entry(tally, call, key, send.dest);
+    if (!RS_LIKELY(known->key == key) || !RS_LIKELY(known->dest == send.dest) ||
+        !RS_LIKELY(known->type == send.type) || !RS_LIKELY(known->comm == send.comm))
+        return NULL;
+    if (!RS_LIKELY(known->count == send.count) && !rs_mpi_resize_send(known, send.count))
         return NULL;
     tally->site = known->site;
     rs_fortran_caller = 0;
@@ -82,7 +95,7 @@ rs_mpi_count_overlapped_send(struct rs_mpi_tally *tally, uint32_t call,
 {
     if (known->dest >= 0)
         rs_mpi_count(tally, tally->site, call,
-                     (struct rs_mpi_moved){ (int64_t)known->bytes, RS_MPI_NOTHING, true,
+                     (struct rs_mpi_moved){ known->bytes, RS_MPI_NOTHING, true,
                                             rs_mpi_comm_peer(known->comm, known->dest) });
     return RS_MPI_SUCCESS;
 }
@@ -91,32 +104,38 @@ RS_MPI_COLD static __attribute__((unused)) int
 rs_mpi_note_long_send(struct rs_mpi_tally *tally, uint64_t ticks,
                       const struct rs_mpi_known_send *known)
 {
-    rs_mpi_note_wait(tally, ticks, (int64_t)known->bytes, RS_MPI_NOTHING,
+    rs_mpi_note_wait(tally, ticks, known->bytes, RS_MPI_NOTHING,
                      rs_mpi_on_peer(known->dest, known->comm));
     return RS_MPI_SUCCESS;
 }
 
-/* Once a send has been counted at the tally's current site. `generation` is from before it began.
- */
-static inline void rs_mpi_remember_send(struct rs_mpi_tally *tally, uint32_t call, uintptr_t caller,
+/* Once a send has been counted at the tally's current site. `key` is from before it began. */
+static inline void rs_mpi_remember_send(struct rs_mpi_tally *tally, uint32_t call, uint64_t key,
                                         struct rs_mpi_send_arguments send,
-                                        struct rs_mpi_moved moved, uint64_t generation)
+                                        struct rs_mpi_moved moved)
 {
-    const uint64_t bytes = moved.has_peer ? (uint64_t)moved.sent : 0;
-    struct rs_mpi_peer_tally *peer = &tally->null_peer;
-    uint64_t *size_class = &peer->messages;
+    struct rs_mpi_known_send known = { key,
+                                       send.count,
+                                       send.dest,
+                                       send.type,
+                                       send.comm,
+                                       tally->site,
+                                       &tally->null_peer.messages,
+                                       &tally->null_peer,
+                                       0,
+                                       0 };
     if (tally->has_overlap) /* the entry may be in use */
         return;
     if (moved.has_peer) {
-        peer = rs_mpi_first_peer(tally, moved.peer);
-        if (!peer || !tally->sizes[call])
+        known.peer = rs_mpi_first_peer(tally, moved.peer);
+        if (!known.peer || !tally->sizes[call] || send.count == 0 || moved.sent > UINT32_MAX)
             return;
-        size_class = &tally->sizes[call]->classes[RS_MPI_SENT][rs_mpi_size_class(bytes)];
+        known.bytes = (uint32_t)moved.sent;
+        known.type_size = known.bytes / (uint32_t)send.count;
+        known.size_class =
+            &tally->sizes[call]->classes[RS_MPI_SENT][rs_mpi_size_class(known.bytes)];
     }
-    *rs_mpi_send_entry(tally, call, caller, send.dest) =
-        (struct rs_mpi_known_send){ caller + generation, send.count, send.dest,
-                                    send.type,           send.comm,  tally->site,
-                                    size_class,          peer,       bytes };
+    *rs_mpi_send_entry(tally, call, key, send.dest) = known;
 }
 
 #pragma GCC visibility pop
