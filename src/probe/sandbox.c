@@ -90,7 +90,8 @@ static void remove_probe(char *variable)
 /* Programs that start under the filter could be ended for merely finding out about it. */
 static void leave_ld_preload(void)
 {
-    leaves_programs = true;
+    if (atomic_exchange(&leaves_programs, true))
+        return;
     /* For system and popen. In place, since Perl frees what it finds in its environment. */
     for (char **variable = environ; variable && *variable; variable++)
         if (names_probe(*variable))
@@ -157,9 +158,10 @@ static void note_filter(const struct sock_fprog *filter)
         rs_syscalls_forbidden = true;
     if (rs_syscalls_forbidden)
         rs_forget_all_descriptors();
-    if ((rs_syscalls_forbidden || harms_any(filter, calls_for_sockets, COUNT(calls_for_sockets))) &&
-        !atomic_exchange(&sockets_forbidden, true))
+    if (rs_syscalls_forbidden || harms_any(filter, calls_for_sockets, COUNT(calls_for_sockets))) {
+        sockets_forbidden = true;
         leave_ld_preload();
+    }
     if (!sockets_forbidden && rs_probe_is_active())
         rs_vouch_for_newest_filter();
 }

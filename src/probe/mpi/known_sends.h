@@ -89,41 +89,24 @@ static inline void rs_mpi_count_known_send(struct rs_mpi_tally *tally, uint32_t 
 
 /* For a send during which the sums may have moved. Like the next it gives RS_MPI_SUCCESS, so that a
  * wrapper can end with it. */
-RS_MPI_COLD static __attribute__((unused)) int
-rs_mpi_count_overlapped_send(struct rs_mpi_tally *tally, uint32_t call,
-                             const struct rs_mpi_known_send *known)
-{
-    if (known->dest >= 0)
-        rs_mpi_count(tally, tally->site, call,
-                     (struct rs_mpi_moved){ known->bytes, RS_MPI_NOTHING, true,
-                                            rs_mpi_comm_peer(known->comm, known->dest) });
-    return RS_MPI_SUCCESS;
-}
-
-RS_MPI_COLD static __attribute__((unused)) int
-rs_mpi_note_long_send(struct rs_mpi_tally *tally, uint64_t ticks,
-                      const struct rs_mpi_known_send *known)
-{
-    rs_mpi_note_wait(tally, ticks, known->bytes, RS_MPI_NOTHING,
-                     rs_mpi_on_peer(known->dest, known->comm));
-    return RS_MPI_SUCCESS;
-}
+RS_MPI_COLD int rs_mpi_count_overlapped_send(struct rs_mpi_tally *tally, uint32_t call,
+                                             const struct rs_mpi_known_send *known);
+RS_MPI_COLD int rs_mpi_note_long_send(struct rs_mpi_tally *tally, uint64_t ticks,
+                                      const struct rs_mpi_known_send *known);
 
 /* Once a send has been counted at the tally's current site. `key` is from before it began. */
 static inline void rs_mpi_remember_send(struct rs_mpi_tally *tally, uint32_t call, uint64_t key,
                                         struct rs_mpi_send_arguments send,
                                         struct rs_mpi_moved moved)
 {
-    struct rs_mpi_known_send known = { key,
-                                       send.count,
-                                       send.dest,
-                                       send.type,
-                                       send.comm,
-                                       tally->site,
-                                       &tally->null_peer.messages,
-                                       &tally->null_peer,
-                                       0,
-                                       0 };
+    struct rs_mpi_known_send known = { .key = key,
+                                       .count = send.count,
+                                       .dest = send.dest,
+                                       .type = send.type,
+                                       .comm = send.comm,
+                                       .site = tally->site,
+                                       .size_class = &tally->null_peer.messages,
+                                       .peer = &tally->null_peer };
     if (tally->has_overlap) /* the entry may be in use */
         return;
     if (moved.has_peer) {
