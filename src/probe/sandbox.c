@@ -1,6 +1,7 @@
 #include "probe/sandbox.h"
 
 #include <errno.h>
+#include <linux/perf_event.h>
 #include <linux/seccomp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -229,6 +230,8 @@ static void try_calls(const uint16_t *calls, size_t count)
     for (size_t i = 0; i < count; i++) {
         if (calls[i] == SYS_socket)
             rs_syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK);
+        else if (calls[i] == SYS_perf_event_open) /* another tool may wrap it, and read this */
+            rs_syscall(SYS_perf_event_open, &(struct perf_event_attr){ 0 }, -1, -1, -1, -1);
         else
             rs_syscall(calls[i], -1, -1, -1, -1, -1, -1);
     }
@@ -256,6 +259,10 @@ static bool child_survives_calls(void)
 
 static bool passes_trial(void)
 {
+    /* Valgrind would report each call, and runs only under a filter that allows much. */
+    const char *preload = getenv("LD_PRELOAD");
+    if (preload && strstr(preload, "/vgpreload_core"))
+        return true;
     return rs_may_start_process() && child_survives_calls();
 }
 

@@ -162,6 +162,12 @@ def test_a_rank_that_waits_for_work_out_of_sight_is_not_called_idle():
     assert "idle" not in [finding["kind"] for finding in found["findings"]]
 
 
+def test_the_trial_of_a_filter_is_no_error_to_valgrind():
+    sandbox = [sandboxed("-static"), "prctl", "kill", "reboot"]
+    done = execute(*sandbox, *RUN, tool("valgrind", "valgrind"), "-q", "/bin/echo", "ran")
+    assert done.stdout == "ran\n" and "==" not in done.stderr
+
+
 def test_ranks_under_an_unknown_filter_are_told_once_how_to_be_measured():
     job = [*mpirun(2), sandboxed("-static"), "prctl", "kill", "reboot", steps("openmpi"), "barrier"]
     told = execute(*RUN, *job, status=125).stderr

@@ -116,7 +116,9 @@ def pid_namespace(*options):
     words = ["unshare", *["-Ur"] * (os.geteuid() != 0), "--pid", "--fork", *options]
     if execute(*words, "true", status=None).returncode:
         pytest.skip("this user may not make PID namespaces")
-    return words
+    # In a container, whose filter process 1 cannot compare with its parent's.
+    is_filtered = "\nSeccomp:\t2" in Path("/proc/self/status").read_text()
+    return ["env", "RANKSTAT_SAFE_FILTERS=9"] * is_filtered + words
 
 
 def without_aslr(sanitized):
