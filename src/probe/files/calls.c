@@ -253,13 +253,16 @@ static long jump(const struct call *call)
     return make(call);
 }
 
-#define DEFINITION(name, body)                                                                   \
-    static long wrap_##name(long a, long b, long c, long d, long e, long f);                     \
-    RS_FILE_WRAPPER(wrapper_##name, name, wrap_##name);                                          \
-    static long wrap_##name(long a, long b, long c, long d, long e, long f)                      \
-    {                                                                                            \
-        (void)f;                                                                                 \
-        long (*real)(long, ...) = __extension__(long (*)(long, ...)) rs_target(&wrapper_##name); \
-        return body;                                                                             \
+/* On Zen 3 a wrapper costs a quarter more at about the same place in its page as libc's function.
+ * The alignment keeps it from moving with each change to other code. */
+#define DEFINITION(name, body)                                                                    \
+    __attribute__((aligned(256))) static long wrap_##name(long a, long b, long c, long d, long e, \
+                                                          long f);                                \
+    RS_FILE_WRAPPER(wrapper_##name, name, wrap_##name);                                           \
+    static long wrap_##name(long a, long b, long c, long d, long e, long f)                       \
+    {                                                                                             \
+        (void)f;                                                                                  \
+        long (*real)(long, ...) = __extension__(long (*)(long, ...)) rs_target(&wrapper_##name);  \
+        return body;                                                                              \
     }
 FILE_CALLS(DEFINITION)
