@@ -254,7 +254,7 @@ static long jump(const struct call *call)
 }
 
 /* On Zen 3 a wrapper costs a quarter more at about the same place in its page as libc's function.
- * The alignment keeps it from moving with each change to other code. */
+ * With this alignment it moves less often, but may still come to lie there. */
 #define DEFINITION(name, body)                                                                    \
     __attribute__((aligned(256))) static long wrap_##name(long a, long b, long c, long d, long e, \
                                                           long f);                                \

@@ -51,6 +51,11 @@ uint32_t rs_slot_of_path(struct rs_thread_row *row, int folder, const char *path
 /* RS_OTHER_FILES, once the thread has slots. */
 uint32_t rs_slot_of_other_files(struct rs_file_tally *tally);
 
+static inline struct rs_file_sums *rs_sums_of_slot(const struct rs_thread_row *row, uint32_t slot)
+{
+    return &row->files.section->slots[slot].sums;
+}
+
 /* Of all its slots. */
 uint64_t rs_ticks_in_files(const struct rs_file_tally *tally);
 

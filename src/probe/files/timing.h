@@ -20,11 +20,6 @@ RS_FILE_INLINE bool rs_is_programs_call(const struct rs_thread_row *row)
     return __builtin_expect(row && row->mpi.current == 0 && row->role != RS_ROLE_MPI, 1);
 }
 
-RS_FILE_INLINE struct rs_file_sums *rs_sums_of_slot(const struct rs_thread_row *row, uint32_t slot)
-{
-    return &row->files.section->slots[slot].sums;
-}
-
 RS_FILE_INLINE struct rs_file_call rs_file_call_begin(struct rs_thread_row *row, uint32_t slot,
                                                       enum rs_file_use use)
 {

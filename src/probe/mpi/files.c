@@ -49,7 +49,7 @@ static struct rs_file_sums *count(struct rs_mpi_file_call call, uint32_t slot, e
     slot = slot == RS_NOT_A_FILE ? RS_OTHER_FILES : slot;
     if (slot >= RS_FILE_SLOTS)
         return NULL;
-    struct rs_file_sums *sums = &rs_row->files.section->slots[slot].sums;
+    struct rs_file_sums *sums = rs_sums_of_slot(rs_row, slot);
     sums->uses[use].calls += is_request;
     sums->uses[use].ticks += call.ticks;
     sums->collective_ticks += call.is_collective ? call.ticks : 0;
