@@ -90,6 +90,30 @@ def test_stdio_counts_as_the_kernel_sees_it():
     assert (found["putc"]["opens"], found["putc"]["bytes_read"]) == (2, 100_000)
 
 
+OWN_OPENS = """#include <pwd.h>
+#include <stdio.h>
+int main(void) {
+    for (int i = 0; i < 7; i++)
+        getpwnam("root");
+    for (int i = 0; i < 3; i++) {
+        FILE *file = fopen("p.c", "rc");
+        while (fgetc(file) != EOF) {}
+        fclose(file);
+    }
+}"""
+
+
+def test_what_libc_opens_by_itself_counts_once():
+    Path("p.c").write_text(OWN_OPENS)
+    execute("cc", "p.c", "-o", "p")
+    execute(tool("strace", "strace"), "-o", "trace", "-e", "openat", "./p")
+    opens = Path("trace").read_text().count('"/etc/passwd"')
+    if opens == 0:
+        pytest.skip("this machine's users come from a daemon")
+    execute(*RUN, "./p")
+    assert (files()["/etc/passwd"]["opens"], files()["p.c"]["opens"]) == (opens, 3)
+
+
 FORTRAN = """program p
 real(8) :: a(100000) = 1
 open(10, file='binary', form='unformatted', status='replace'); write(10) a; rewind(10); read(10) a

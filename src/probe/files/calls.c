@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "probe/files/streams.h"
 #include "probe/files/timing.h"
 #include "probe/kernel.h"
 #include "probe/linking/wrappers.h"
@@ -83,7 +84,7 @@
 #define COPY(from, to) copy(CALL, (int)(from), (int)(to))
 #define PATH(folder, path) use_path(CALL, (int)(folder), path)
 #define OPEN(folder, path, flags) open_file(CALL, (int)(folder), path, (int)(flags), as_descriptor)
-#define STREAM(path) open_file(CALL, AT_FDCWD, path, 0, descriptor_of_stream)
+#define STREAM(path) open_file(CALL, AT_FDCWD, path, 0, descriptor_of_new_stream)
 
 struct call {
     long (*function)(long, ...);
@@ -194,9 +195,12 @@ static int as_descriptor(long result)
     return (int)result;
 }
 
-static int descriptor_of_stream(long stream)
+static int descriptor_of_new_stream(long stream)
 {
-    return stream ? ((const FILE *)rs_pointer((uintptr_t)stream))->_fileno : -1;
+    const FILE *opened = rs_pointer((uintptr_t)stream);
+    if (opened)
+        rs_note_stream_opened(opened);
+    return opened ? opened->_fileno : -1;
 }
 
 static int descriptor_of_folder(long folder)

@@ -12,9 +12,39 @@ static int (*real_close)(FILE *stream);
 static void (*lock_streams)(void), (*unlock_streams)(void);
 static FILE *(*first_stream)(void);
 
+/* By descriptor. */
+static bool open_was_counted[RS_FILE_DESCRIPTORS];
+
+static bool *open_mark(const FILE *stream)
+{
+    return &open_was_counted[(uint32_t)stream->_fileno % RS_FILE_DESCRIPTORS];
+}
+
+/* With the mode "c". That is how glibc opens what it reads by itself, past the wrappers. */
+static bool is_uncancellable(const FILE *stream)
+{
+    enum { NOTCANCEL = 2 };
+    return stream->_flags2 & NOTCANCEL;
+}
+
+void rs_note_stream_opened(const FILE *stream)
+{
+    *open_mark(stream) = is_uncancellable(stream);
+}
+
+static void count_libcs_open(const FILE *stream, struct rs_file_call call)
+{
+    if (call.slot >= RS_FILE_SLOTS || !is_uncancellable(stream) || *open_mark(stream))
+        return;
+    *open_mark(stream) = true;
+    call.sums->opens++;
+    rs_file_count(call.sums, RS_FILE_METADATA, 0, 0);
+}
+
 static ssize_t read_stream(FILE *stream, void *buffer, ssize_t size)
 {
     const struct rs_file_call timed = rs_file_call_on(stream->_fileno, RS_FILE_READ);
+    count_libcs_open(stream, timed);
     const ssize_t result = real_read(stream, buffer, size);
     rs_file_call_end(timed, RS_FILE_READ, result);
     return result;
@@ -32,6 +62,8 @@ static int close_stream(FILE *stream)
 {
     const int fd = stream->_fileno;
     const struct rs_file_call timed = rs_file_closing(fd);
+    count_libcs_open(stream, timed);
+    *open_mark(stream) = false;
     const int result = real_close(stream);
     rs_file_closed(timed, fd);
     return result;
