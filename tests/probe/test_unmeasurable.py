@@ -143,6 +143,17 @@ def test_one_static_rank_among_others(mpi):
     assert warning.startswith("rank 1:") and "static" in warning and found["status"] == "partial"
 
 
+def test_a_rank_whose_child_is_static_has_no_imbalance_and_only_a_least_peak_memory():
+    found = measure(*mpirun(1), steps(), "burn=900", ":", "-np", 1, "sh", "-c", '"$@"; true', "sh",
+                    static_steps(), "burn=200")
+    assert found["job"]["metrics"]["imbalance"] is None
+    assert "imbalance" not in [finding["kind"] for finding in found["findings"]]
+    assert "not fully measured" in " ".join(found["unchecked"])
+    assert "not measurable" in reasons(found, "mpi_time_s")[0]
+    assert found["ranks"][1]["estimated"]["peak_memory_bytes"].startswith("at least")
+    assert "peak_memory_bytes" not in found["ranks"][0]["estimated"]
+
+
 @pytest.mark.parametrize("mpi, shell", list(zip(MPIS, ["sh", "bash", "sh"])))
 def test_a_launch_of_static_ranks_beside_others(mpi, shell):
     launch = " ".join(map(str, launcher(mpi, 2)))

@@ -34,6 +34,7 @@ static bool is_broken(const struct rs_summary *summary, const struct rs_step_bud
         const double lost_s = fmax(longest_s - rank->window_s, in_unfinished_call_s(summary, rank));
         if (record->world_size > (int64_t)(step->end - step->first) ||
             !record->mpi_library != !summary->ranks[step->first].record->mpi_library ||
+            (record->world_size > 1 && rs_why_waiting_is_hidden(record)) ||
             (!ended_well && lost_s > tolerable_ending * longest_s))
             return true;
     }

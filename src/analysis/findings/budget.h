@@ -12,7 +12,7 @@ struct rs_step_budget {
     size_t first, end; /* its ranks */
     double communication_s;
     bool crowded; /* its threads took turns on CPUs, so who waited for whom means nothing */
-    bool broken;  /* ranks are missing, or waited for one that had died or hung */
+    bool broken;  /* ranks are missing or unseen, or waited for one that had died or hung */
     /* The time that other programs took: from its worst-hit rank, and from all its ranks. */
     double most_taken_s, all_taken_s;
     double work_doubt_s; /* how far off a rank's work may be, after that time was given back */

@@ -87,8 +87,9 @@ static void apply_rules(struct rs_rule_context *context)
         rs_add_unchecked(context, rs_strdup("Threads lacked CPUs, which can hide other causes of "
                                             "waiting. Mend that, and measure again."));
     if (broken)
-        rs_add_unchecked(context, rs_strdup("Waiting in MPI and OpenMP was not judged, since ranks "
-                                            "are missing, ended early or hung."));
+        rs_add_unchecked(context,
+                         rs_strdup("Waiting in MPI and OpenMP was not judged, since ranks "
+                                   "are missing or not fully measured, ended early or hung."));
     else
         note_unseen_time(context);
 }

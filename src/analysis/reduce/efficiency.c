@@ -137,6 +137,19 @@ static const char why_mpi_is_uncounted[] =
     "ranks ran in MPI's libraries by calls that are not counted, as through dlsym, so waiting "
     "there passes for computing";
 
+static const char why_mpi_is_unseen[] =
+    "a rank ran what was not measurable, so any waiting in MPI there passes for computing";
+
+const char *rs_why_waiting_is_hidden(const struct rs_rank_record *rank)
+{
+    if (rank->has_uncounted_mpi)
+        return why_mpi_is_uncounted;
+    return !rank->mpi_library && rank->rank != RS_NO_RANK &&
+                   (rank->why_unmeasured || strstr(rank->program, RS_NOT_MEASURABLE))
+               ? why_mpi_is_unseen
+               : NULL;
+}
+
 static const enum rs_figure from_mpi_time[] = {
     RS_MPI_TIME_S,          RS_MPI_SHARE,      RS_IMBALANCE,
     RS_PARALLEL_EFFICIENCY, RS_LOAD_BALANCE,   RS_COMMUNICATION_EFFICIENCY,
@@ -161,6 +174,7 @@ static struct rs_metric_value stored_figure(const struct rs_rank_record *rank,
         return (struct rs_metric_value){ NAN, "the rank was never sampled" };
     return (struct rs_metric_value){
         value, rank->ending == RS_KILLED ? "the rank died; this is from its last sample"
+               : rank->why_unmeasured    ? "at least: some of a rank's work was not measurable"
                : rank->peak_memory_is_least
                    ? "at least: processes had peaks too short to tell whether they came together"
                    : NULL
@@ -222,8 +236,8 @@ void rs_rank_set_figures(struct rs_rank_summary *rank, size_t run_count)
         mpi_note = rank->threads[i].scope->figures[RS_MPI_TIME_S].note;
     if (rank->thread_count == 0)
         return;
-    if (rank->record->has_uncounted_mpi)
-        mpi_note = figures[RS_MPI_TIME_S].note = why_mpi_is_uncounted;
+    if (rs_why_waiting_is_hidden(rank->record))
+        mpi_note = figures[RS_MPI_TIME_S].note = rs_why_waiting_is_hidden(rank->record);
     if (rank->record->mpi_library) {
         figures[RS_MPI_TIME_S].value = mpi_s;
         set_share(&figures[RS_MPI_SHARE], mpi_s, rank->window_s, NULL);
@@ -274,7 +288,7 @@ void rs_scope_set_rank_figures(struct rs_scope *scope, const struct rs_summary *
     for (size_t run = 0; run < summary->runs_used; run++)
         *peak += peak_memory_in_run(summary, ranks, count, run) / (double)summary->runs_used;
     set_efficiencies(scope->figures, &sums);
-    if (sums.mpi_note == why_mpi_is_uncounted) {
+    if (sums.mpi_note == why_mpi_is_uncounted || sums.mpi_note == why_mpi_is_unseen) {
         scope->figures[RS_MPI_TIME_S].note = sums.mpi_note;
         scope->figures[RS_IMBALANCE] = (struct rs_metric_value){ NAN, sums.mpi_note };
     }

@@ -14,6 +14,8 @@ struct rs_step_times {
 struct rs_step_times rs_step_times_of(const struct rs_summary *summary, const size_t *ranks,
                                       size_t first, size_t end);
 
+/* NULL if the rank's waiting in MPI is known. */
+const char *rs_why_waiting_is_hidden(const struct rs_rank_record *rank);
 /* From its `runs`: its time in MPI and off the CPU. */
 void rs_rank_set_figures(struct rs_rank_summary *rank, size_t run_count);
 /* What follows from ranks: MPI time and share, efficiencies and memory. `ranks` rise; NULL is all.
