@@ -69,6 +69,8 @@ static void read_mailbox(struct rs_node *node, struct rs_held_slots *held,
         } else if (message.kind == RS_MESSAGE_OTHER_NETWORK) {
             process->totals->entered_other_network = true;
             rs_listen_for_other_networks();
+        } else if (message.kind == RS_MESSAGE_CUT_OFF) {
+            process->totals->loss = RS_WHY_CUT_OFF;
         } else if (message.kind == RS_MESSAGE_MPI_ABORT) {
             rs_node_checkpoint_now(node);
         } else if (message.kind == RS_MESSAGE_EXEC || message.kind == RS_MESSAGE_EXEC_FAILED) {

@@ -127,6 +127,13 @@ static int deliver(struct rs_message *message, const struct rs_passed *passed,
     return by_file >= 0 ? by_file : fd;
 }
 
+bool rs_link_sees_socket_file(void)
+{
+    const struct rs_address any_host = rs_address_for_any_host(&address),
+                            file = rs_address_as_file(is_of_other_host ? &any_host : &address);
+    return rs_syscall(SYS_faccessat, AT_FDCWD, file.name.sun_path, F_OK) == 0;
+}
+
 /* Closes `fd`. Gives 0 or an errno value. */
 static int await_answer(int fd, void *answer, size_t size, struct rs_passed *passed,
                         struct rs_timeout *timeout)

@@ -11,6 +11,8 @@ void rs_link_locate(const char *launch);
 /* Whether a process of this node has waited for the agent in vain, and it has not answered since.
  */
 bool rs_link_is_stalled(void);
+/* The one by which another network namespace reaches the agent. */
+bool rs_link_sees_socket_file(void);
 
 /* Starts the agent if there is none. Gives 0, with the node's page as `page_fd` if the process is
  * accepted; ETIMEDOUT if the agent has yet to read the message; or another errno value. */

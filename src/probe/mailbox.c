@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "probe/kernel.h"
+#include "probe/link.h"
 #include "probe/sandbox.h"
 #include "probe/timeout.h"
 
@@ -135,6 +136,8 @@ void rs_announce_network(void)
     struct stat space;
     if (is_connected && rs_sandbox_allows_sockets() &&
         rs_syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/net", &space, 0) == 0 &&
-        space.st_ino != node->network)
-        rs_post_and_wait(&(struct rs_message){ .kind = RS_MESSAGE_OTHER_NETWORK });
+        space.st_ino != node->network &&
+        rs_post_and_wait(&(struct rs_message){ .kind = RS_MESSAGE_OTHER_NETWORK }) &&
+        !rs_link_sees_socket_file())
+        rs_post(&(struct rs_message){ .kind = RS_MESSAGE_CUT_OFF });
 }

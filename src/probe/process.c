@@ -145,13 +145,25 @@ static void locate_and_attach(enum rs_arrival arrival)
     attach(arrival);
 }
 
+/* What MPI itself forks is its daemon, which outlives the rank. */
+static bool follows_fork(void)
+{
+    return rs_threads_enabled() && !(rs_row && rs_row->mpi.current != 0);
+}
+
+/* In the parent, which may have ended by the time that the child runs. */
+static void before_fork(void)
+{
+    const int error = errno;
+    if (follows_fork())
+        rs_announce_network();
+    errno = error;
+}
+
 static void in_fork_child(void)
 {
     const int error = errno;
-    /* What MPI itself forks is its daemon, which outlives the rank. */
-    const bool follow = rs_threads_enabled() && !(rs_row && rs_row->mpi.current != 0);
-    if (follow)
-        rs_announce_network();
+    const bool follow = follows_fork();
     rs_descriptor_guard_reset_in_child();
     rs_threads_reset_in_child();
     rs_mailbox_disconnect();
@@ -226,7 +238,7 @@ __attribute__((constructor)) void rs_process_start(void)
     } else {
         /* Registered before the loader's own handler, it runs after every library's destructor. */
         on_exit(at_exit, NULL);
-        __register_atfork(NULL, NULL, in_fork_child, NULL);
+        __register_atfork(before_fork, NULL, in_fork_child, NULL);
         rs_notice_start();
         if (rs_launch_has_variables())
             rs_sandbox_check_inherited();

@@ -36,6 +36,7 @@ enum rs_message_kind {
     RS_MESSAGE_EXEC,      /* a program starts: there should be a HELLO */
     RS_MESSAGE_EXEC_FAILED,
     RS_MESSAGE_OTHER_NETWORK, /* answered once the agent also listens on a file */
+    RS_MESSAGE_CUT_OFF,       /* what the process starts cannot see that file */
 };
 
 enum rs_arrival {

@@ -235,6 +235,13 @@ def test_work_in_a_network_namespace_counts_once(options, user):
     until(lambda: set(Path("/tmp").glob(".rankstat-*")) <= sockets)
 
 
+def test_an_orphan_that_its_own_tmp_cuts_off_makes_the_report_partial():
+    execute(*RUN, *network_namespace(), "sh", "-c",
+            "mount -t tmpfs none /tmp; (i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done) &")
+    found = report()
+    assert found["status"] == "partial" and "does not share /tmp" in found["warnings"][0]
+
+
 def test_the_probe_needs_no_glibc_newer_than_2_17():
     listing = execute(tool("objdump", "binutils"), "-p", PROBE).stdout
     versions = re.findall(r"GLIBC_(\S+)", listing)
