@@ -1,7 +1,7 @@
 /* A claim is a symbolic link, which is made atomically on any file system. WORK.RUN points to the
  * launch that measures that run, WORK.RUN.of to the plan's length, and launch-LAUNCH to its run.
  * While a launch goes on it locks byte RUN of WORK.going, and steps-JOB points to the run in
- * which two of a job's launches met. */
+ * which two of a job's launches met. job-JOB is as old as a job's first launch. */
 #include "agent/claim.h"
 
 #include <errno.h>
@@ -79,6 +79,20 @@ bool rs_claim_has_launch(const char *directory, const struct rs_claimant *claima
 bool rs_claim_has_work(const char *directory, const struct rs_claimant *claimant)
 {
     return is_link(run_path(directory, claimant, 1));
+}
+
+static char *job_path(const char *directory, const struct rs_claimant *claimant)
+{
+    return rs_format("%s" RS_CLAIMS "/job-%016" PRIx64, directory, claimant->job);
+}
+
+uint64_t rs_claim_job_start_ns(const char *directory, const struct rs_claimant *claimant)
+{
+    struct stat status;
+    char *path = job_path(directory, claimant);
+    const uint64_t start_ns = lstat(path, &status) == 0 ? rs_ns_of(status.st_mtim) : UINT64_MAX;
+    free(path);
+    return start_ns;
 }
 
 /* Which runs of the plan earlier launches have measured. Empty when zeroed. */
@@ -214,7 +228,12 @@ static uint32_t choose(const char *directory, const struct rs_claimant *claimant
     const uint32_t run = is_in_job ? run_of_steps(directory, claimant, 0) : 0;
     if (run)
         return run;
-    claim->lock = is_in_job ? open_lock(directory, claimant) : NULL;
+    if (is_in_job) {
+        char *path = job_path(directory, claimant);
+        link_number(path, 0);
+        free(path);
+        claim->lock = open_lock(directory, claimant);
+    }
     return take_run(directory, claimant, claim, name, err);
 }
 

@@ -27,6 +27,8 @@ struct rs_run_claim {
 /* Whether this launch has a run there; and whether any with the same work has. */
 bool rs_claim_has_launch(const char *directory, const struct rs_claimant *claimant);
 bool rs_claim_has_work(const char *directory, const struct rs_claimant *claimant);
+/* When its batch job first launched there, by the file system's clock; or UINT64_MAX. */
+uint64_t rs_claim_job_start_ns(const char *directory, const struct rs_claimant *claimant);
 /* A launch takes the next run that the plan lacks, or else a repeat. But while one with the same
  * work goes on in the same job, the two are steps of one run, as are all the job's later ones. */
 bool rs_claim_run(const char *directory, const struct rs_claimant *claimant,

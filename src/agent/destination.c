@@ -12,11 +12,13 @@
 #include "agent/output_template.h"
 #include "agent/procfs.h"
 #include "agent/reused_job_id.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/input_hash.h"
 #include "base/launch_id.h"
 #include "base/memory.h"
 #include "hardware/schedule/schedule.h"
+#include "record/file_defs.h"
 #include "record/job_input.h"
 #include "record/secrets.h"
 
@@ -40,6 +42,30 @@ static void take_profile_settings(struct rs_request *request)
     request->stacks = !request->no_profile && is_on(RS_ENV_STACKS);
 }
 
+static void start_input_search(pid_t first, struct rs_input_search *search)
+{
+    char *link = rs_format("/proc/%d/cwd", first), directory[PATH_MAX] = "";
+    (void)!readlink(link, directory, sizeof directory - 1);
+    free(link);
+    search->working_directory = rs_strdup(directory);
+    rs_process_command(first, &search->words);
+    search->start_unix_ns =
+        rs_clock_ns(CLOCK_REALTIME) - rs_process_age_ns(rs_process_state(first).birth);
+}
+
+/* Each step of a script has a list of its own. What the script has written is no input. */
+static void search_for_run(const char *run, const struct rs_strings *command,
+                           struct rs_input_search *search)
+{
+    const char *attempt = strchr(run, ':');
+    search->key = RS_HASH_START;
+    for (size_t i = 0; i < search->words.count; i++)
+        search->key = rs_hash(search->key, search->words.items[i]);
+    for (size_t i = 0; i < command->count; i++)
+        rs_strings_add(&search->words, command->items[i]);
+    search->start_unix_ns = attempt ? strtoull(attempt + 1, NULL, 16) : 0;
+}
+
 static bool follow_run(const char *run, struct rs_destination *destination, struct rs_error *err)
 {
     struct rs_manifest manifest;
@@ -53,6 +79,7 @@ static bool follow_run(const char *run, struct rs_destination *destination, stru
     destination->run = (uint32_t)number;
     destination->request = manifest.request;
     take_profile_settings(&destination->request);
+    search_for_run(run, &manifest.command, &destination->inputs);
     manifest.request = (struct rs_request){ 0 };
     rs_manifest_free(&manifest);
     return true;
@@ -82,14 +109,20 @@ static char *name_job(const char *launch)
 
 void rs_destination_settle(const struct rs_destination *destination, const struct rs_record *record)
 {
-    bool has_rank_zero = false, all_well = true;
+    const struct rs_rank_record *first = NULL;
+    bool all_well = true;
     for (const struct rs_rank_record *rank = record->ranks;
          rank < record->ranks + record->rank_count; rank++) {
-        has_rank_zero = has_rank_zero || (rank->rank == 0 && !rs_launch_is_spawned(rank->launch));
+        if (rank->rank <= 0 && !(rank->launch && rs_launch_is_spawned(rank->launch)))
+            first = rank;
         all_well = all_well && rank->ending == RS_EXITED && rank->exit_status == 0 &&
                    (rank->mpi_finalized || !rank->mpi_library);
     }
-    if (has_rank_zero && all_well)
+    if (!first || !all_well)
+        return;
+    rs_input_files_store(destination->directory, &destination->inputs,
+                         rs_tables_find(&first->tables, &rs_file_table));
+    if (destination->preloaded)
         rs_claim_settle(&destination->claim, record->planned_runs);
 }
 
@@ -97,6 +130,7 @@ void rs_destination_settle(const struct rs_destination *destination, const struc
 struct applicant {
     struct rs_manifest manifest;
     struct rs_claimant claimant;
+    uint64_t work; /* whatever its input files hold; the claimant's is for one directory */
     const char *launch;
     bool wants_jobs_own; /* the directory is named by the job */
 };
@@ -108,9 +142,19 @@ static bool is_of_same_job(const struct rs_manifest *theirs, const struct rs_man
                                           : strcmp(theirs->job_key, mine->job_key) == 0);
 }
 
+/* A job that is submitted again stays whole, though its steps give each other new input. */
+static void find_work(const char *directory, bool same_job, struct applicant *applicant)
+{
+    struct rs_claimant *claimant = &applicant->claimant;
+    claimant->work = rs_input_files_key(directory, applicant->work, UINT64_MAX);
+    if (claimant->work != applicant->work && !same_job && !rs_claim_has_work(directory, claimant))
+        claimant->work = rs_input_files_key(directory, applicant->work,
+                                            rs_claim_job_start_ns(directory, claimant));
+}
+
 /* A directory takes the job that made it. Unless it is named by the job, it also takes that job's
  * work when its user submits it again. */
-static bool admits(const char *directory, const struct applicant *applicant)
+static bool admits(const char *directory, struct applicant *applicant)
 {
     const struct rs_manifest *mine = &applicant->manifest;
     struct rs_manifest theirs;
@@ -122,6 +166,8 @@ static bool admits(const char *directory, const struct applicant *applicant)
     const bool same_request =
         theirs.fingerprint && strstr(theirs.fingerprint, strchr(mine->fingerprint, '-'));
     const struct rs_claimant *claimant = &applicant->claimant;
+    if (same_user)
+        find_work(directory, same_job, applicant);
     const bool admitted =
         theirs.origin == RS_FROM_PRELOAD && same_user &&
         ((same_job && same_request) || rs_claim_has_launch(directory, claimant) ||
@@ -176,7 +222,7 @@ static int first_sibling(const char *wanted, const struct rs_manifest *mine)
 }
 
 /* Another job's results are left alone: this one's go to NAME.1, NAME.2 and so on. */
-static bool enter_directory(const char *wanted, const struct applicant *applicant,
+static bool enter_directory(const char *wanted, struct applicant *applicant,
                             struct rs_destination *destination, struct rs_error *err)
 {
     bool ok = true;
@@ -201,8 +247,8 @@ static bool enter_directory(const char *wanted, const struct applicant *applican
 /* Where the folder is taken and nothing can be made beside it, the results go inside it, or else
  * where they would with no RANKSTAT_OUTPUT. */
 static bool enter_or_fall_back(const char *wanted, const char *own_name,
-                               const struct applicant *applicant,
-                               struct rs_destination *destination, struct rs_error *err)
+                               struct applicant *applicant, struct rs_destination *destination,
+                               struct rs_error *err)
 {
     if (enter_directory(wanted, applicant, destination, err))
         return true;
@@ -235,20 +281,13 @@ static bool find_directory(const char *program, struct applicant *applicant,
     return found;
 }
 
-static struct rs_job_input input_of(pid_t first, const char *launch,
-                                    const struct rs_strings *command)
-{
-    char *link = rs_format("/proc/%d/cwd", first), directory[PATH_MAX] = "";
-    (void)!readlink(link, directory, sizeof directory - 1);
-    free(link);
-    return rs_job_input_make(directory, rs_launch_input(launch, first), command);
-}
-
-static void describe_launch(pid_t first, const char *launch, struct applicant *applicant)
+static void describe_launch(pid_t first, const char *launch, const char *working_directory,
+                            struct applicant *applicant)
 {
     struct rs_manifest *mine = &applicant->manifest;
     rs_process_command(first, &mine->command);
-    const struct rs_job_input input = input_of(first, launch, &mine->command);
+    const struct rs_job_input input =
+        rs_job_input_make(working_directory, rs_launch_input(launch, first), &mine->command);
     rs_mask_command(&mine->command);
     mine->fingerprint = rs_fingerprint(&mine->command, &mine->request);
     mine->job = name_job(launch);
@@ -263,7 +302,8 @@ static void describe_launch(pid_t first, const char *launch, struct applicant *a
                                       programs, data)
                           : rs_format("%s %" PRIx64 " %" PRIx64 " %" PRIx64, mine->fingerprint,
                                       input.directory, input.secrets, data);
-    applicant->claimant = (struct rs_claimant){ rs_hash(RS_HASH_START, work), own, job, first,
+    applicant->work = rs_hash(RS_HASH_START, work);
+    applicant->claimant = (struct rs_claimant){ applicant->work, own, job, first,
                                                 programs || rs_job_input_is_private(&input) };
     free(work);
 }
@@ -276,7 +316,7 @@ static bool choose_alone(pid_t first, const char *launch, struct rs_destination 
     struct applicant applicant = {
         .manifest = { .origin = RS_FROM_PRELOAD, .request = destination->request }, .launch = launch
     };
-    describe_launch(first, launch, &applicant);
+    describe_launch(first, launch, destination->inputs.working_directory, &applicant);
     const struct rs_process_state state = rs_process_state(first);
     char *program = rs_process_name(first, &state);
     destination->preloaded = true;
@@ -286,6 +326,9 @@ static bool choose_alone(pid_t first, const char *launch, struct rs_destination 
     if (ok)
         rs_job_id_note_step(destination->directory, &applicant.claimant, launch);
     destination->run = destination->claim.run;
+    /* Outside a batch job, no later launch enters a directory that is named by this one. */
+    if (!applicant.wants_jobs_own || rs_batch_job_id())
+        destination->inputs.key = applicant.claimant.work;
     free(program);
     applicant.manifest.request = (struct rs_request){ 0 };
     rs_manifest_free(&applicant.manifest);
@@ -297,6 +340,7 @@ bool rs_destination_find(pid_t first, const char *launch, struct rs_destination 
 {
     struct rs_destination destination = { 0 };
     const char *run = getenv(RS_ENV_RUN);
+    start_input_search(first, &destination.inputs);
     const bool found =
         run ? follow_run(run, &destination, err) : choose_alone(first, launch, &destination, err);
     if (found)
@@ -309,6 +353,7 @@ bool rs_destination_find(pid_t first, const char *launch, struct rs_destination 
 void rs_destination_free(struct rs_destination *destination)
 {
     free(destination->directory);
+    rs_input_search_free(&destination->inputs);
     rs_claim_free(&destination->claim);
     rs_request_free(&destination->request);
 }

@@ -106,7 +106,7 @@ static bool wait_for_profiler(struct rs_record_writer *writer)
 static bool settle(const struct rs_destination *destination, const struct rs_record *record,
                    bool written)
 {
-    if (written && record->final && destination->preloaded)
+    if (written && record->final)
         rs_destination_settle(destination, record);
     return written;
 }

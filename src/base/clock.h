@@ -7,11 +7,16 @@
 #define RS_NS_PER_MS UINT64_C(1000000)
 #define RS_NS_PER_S UINT64_C(1000000000)
 
+static inline uint64_t rs_ns_of(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * RS_NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
 static inline uint64_t rs_clock_ns(clockid_t clock)
 {
     struct timespec now = { 0 };
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * RS_NS_PER_S + (uint64_t)now.tv_nsec;
+    return rs_ns_of(now);
 }
 
 static inline uint64_t rs_now_ns(void)

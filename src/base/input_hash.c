@@ -12,7 +12,7 @@
 #include "base/proc_entry.h"
 
 /* The wait is enough for `cat` or `echo`, which start together with the command. */
-enum { LONGEST_HASHED_FILE = 4 << 20, WRITER_WAIT_MS = 20 };
+enum { WRITER_WAIT_MS = 20 };
 
 /* A file is read from its start, and its position left alone. */
 static uint64_t hash_contents(int fd, bool is_file)
@@ -21,17 +21,17 @@ static uint64_t hash_contents(int fd, bool is_file)
     uint64_t hash = RS_HASH_START;
     off_t done = 0;
     ssize_t size;
-    while (done <= LONGEST_HASHED_FILE && (size = is_file ? pread(fd, chunk, sizeof chunk, done)
-                                                          : read(fd, chunk, sizeof chunk)) > 0) {
+    while (done <= RS_LONGEST_HASHED_FILE && (size = is_file ? pread(fd, chunk, sizeof chunk, done)
+                                                             : read(fd, chunk, sizeof chunk)) > 0) {
         hash = rs_hash_bytes(hash, chunk, (size_t)size);
         done += size;
     }
     return done > 0 ? hash : RS_NO_INPUT;
 }
 
-static uint64_t hash_file(int fd, const struct stat *status)
+uint64_t rs_file_hash(int fd, const struct stat *status)
 {
-    if (status->st_size <= LONGEST_HASHED_FILE)
+    if (status->st_size <= RS_LONGEST_HASHED_FILE)
         return hash_contents(fd, true);
     char facts[64];
     snprintf(facts, sizeof facts, "%ld %ld.%ld", status->st_size, status->st_mtim.tv_sec,
@@ -103,7 +103,7 @@ uint64_t rs_input_hash(pid_t pid)
     if (fd < 0)
         return RS_UNKNOWN_INPUT;
     const uint64_t hash =
-        S_ISREG(status.st_mode) ? hash_file(fd, &status) : hash_pipe(pid, fd, &status);
+        S_ISREG(status.st_mode) ? rs_file_hash(fd, &status) : hash_pipe(pid, fd, &status);
     if (!own)
         close(fd);
     return hash;

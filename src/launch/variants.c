@@ -6,6 +6,7 @@
 
 #include "base/input_hash.h"
 #include "base/memory.h"
+#include "record/input_files.h"
 #include "record/job_input.h"
 #include "record/secrets.h"
 
@@ -134,7 +135,8 @@ static bool check_input(const struct rs_variant *variant, uint64_t data, struct 
         rs_job_input_make(working_directory ? working_directory : "", data, &words);
     free(working_directory);
     rs_strings_free(&words);
-    return rs_job_input_settle(variant->workspace.name, &input, err);
+    return rs_job_input_settle(variant->workspace.name, &input, err) &&
+           rs_input_files_check(variant->workspace.name, err);
 }
 
 static bool open_variant(const struct rs_order *order, const char *directory, uint64_t data,

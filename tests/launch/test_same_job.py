@@ -38,6 +38,55 @@ def test_within_a_batch_job_other_input_is_another_step_and_is_added():
     assert report()["job"]["counts"]["page-faults"] == pytest.approx(40000, abs=1000)
 
 
+@pytest.mark.parametrize("command", [["sh", "-c", "cat in"], ["true", "in"], ["true", "--deck=in"]])
+def test_an_edited_input_file_makes_another_job_and_one_written_anew_does_not(command):
+    for text in "abab":
+        Path("in").write_text(text)
+        execute(*mpirun(2, "mpich"), *command, env=bare())
+    assert runs_by_directory() == {"out": 2, "out.1": 2}
+
+
+def test_a_file_that_the_job_changes_is_no_input():
+    for text in "ab":
+        Path("log").write_text(text)
+        execute(*mpirun(1, "mpich"), "sh", "-c", 'cat "$0"; echo $$ >>"$0"', "log", env=bare())
+    assert runs_by_directory() == {"out": 2}
+
+
+def test_a_batch_job_that_edits_its_input_between_launches_has_steps_that_are_added():
+    for job in 5, 6:
+        for pages in 10000, 30000:
+            Path("in").write_text(f"{pages}\n")
+            execute(*mpirun(1, "mpich"), "sh", "-c", 'read n <in; exec "$0" touch=$n', steps(),
+                    env=bare(SLURM_JOB_ID=job, RANKSTAT_EVENTS="page-faults"))
+    assert runs_by_directory() == {"out": 2}
+    assert report()["job"]["counts"]["page-faults"] == pytest.approx(40000, abs=1000)
+
+
+def test_a_job_submitted_again_stays_whole_though_one_step_gives_the_next_new_input():
+    for job in 5, 6:
+        for script in "echo $$ >between", "cat between":
+            execute(*mpirun(1, "mpich"), "sh", "-c", script, env=bare(SLURM_JOB_ID=job))
+    assert runs_by_directory() == {"out": 2}
+    assert [run["used"] for run in report()["runs"]] == [True] * 2
+
+
+def test_resume_refuses_an_edited_input_file_but_not_one_that_the_command_writes():
+    def resume(repeat, text, **how):
+        Path("in").write_text(text)
+        return rankstat("run", "--resume", "--repeat", repeat, "-o", "out", "--", "sh", "-c",
+                        'sleep 0.02; echo $$ >made; "$@" cat in made', "sh", *mpirun(1, "mpich"),
+                        **how).stderr
+
+    resume(1, "10")
+    assert f"with another {Path.cwd()}/in;" in resume(2, "11", status=125)
+    resume(2, "10")
+    Path("made").write_text("by hand")
+    resume(3, "10")
+    assert [run["used"] for run in report()["runs"]] == [True] * 3
+    assert Path("out/inputs").stat().st_mode & 0o077 == 0
+
+
 # The command starts when the pipe's writer has ended, so that no test depends on who is faster.
 PIPED = "rm -f sent; { cat in; exec >sent; } | { until [ -e sent ]; do sleep 0.01; done; %s; }"
 
