@@ -9,6 +9,7 @@
 
 struct table {
     size_t room, count;
+    uint64_t unloads; /* while that stays, objects are only added at the end */
     struct rs_code_place places[];
 };
 
@@ -36,17 +37,12 @@ static uint64_t build_id_in(uintptr_t start, const rs_elf_segment *notes)
 
 static struct rs_code_place place_of(const struct rs_object *object)
 {
-    struct rs_code_place place = { object->path, object->base, UINTPTR_MAX, 0, 0 };
-    for (size_t i = 0; i < object->segment_count; i++) {
+    struct rs_code_place place = { object->path, object->base, object->start, object->end, 0 };
+    for (size_t i = 0; i < object->segment_count && !place.build_id; i++) {
         const rs_elf_segment *segment = &object->segments[i];
         const uintptr_t start = object->base + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD) {
-            place.start = start < place.start ? start : place.start;
-            place.end = start + segment->p_memsz;
-        } else if (segment->p_type == PT_NOTE && !place.build_id &&
-                   rs_object_segment_at(object, start)) {
+        if (segment->p_type == PT_NOTE && rs_object_segment_at(object, start))
             place.build_id = build_id_in(start, segment);
-        }
     }
     return place;
 }
@@ -63,8 +59,13 @@ void rs_code_map_update(const struct rs_objects *objects)
         table->room = room;
         tables[(updates + 1) % 2] = table;
     }
+    const uint64_t unloads = rs_load_counts().unloads;
+    const size_t known = table->unloads == unloads ? table->count : 0;
     for (size_t i = 0; i < objects->count; i++)
-        table->places[i] = place_of(&objects->items[i]);
+        if (i >= known || table->places[i].start != objects->items[i].start ||
+            table->places[i].path != objects->items[i].path)
+            table->places[i] = place_of(&objects->items[i]);
+    table->unloads = unloads;
     table->count = objects->count;
     updates++;
 }

@@ -43,6 +43,7 @@ static void find_tables(struct rs_object *object)
     object->strings = NULL;
     object->gnu_hash = object->sysv_hash = NULL;
     object->versions = NULL;
+    uintptr_t soname = 0;
     for (const rs_elf_dynamic *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++) {
         const void *table = table_at(object, entry->d_un.d_val);
         if (entry->d_tag == DT_SYMTAB)
@@ -55,7 +56,10 @@ static void find_tables(struct rs_object *object)
             object->sysv_hash = table;
         else if (entry->d_tag == DT_VERSYM)
             object->versions = table;
+        else if (entry->d_tag == DT_SONAME)
+            soname = entry->d_un.d_val;
     }
+    object->soname = soname ? object->strings + soname : NULL;
 }
 
 struct rs_object rs_object_read(const struct dl_phdr_info *info)
@@ -65,8 +69,19 @@ struct rs_object rs_object_read(const struct dl_phdr_info *info)
     object.path = info->dlpi_name;
     object.segments = info->dlpi_phdr;
     object.segment_count = info->dlpi_phnum;
-    const rs_elf_segment *dynamic = rs_object_segment_of_type(&object, PT_DYNAMIC);
-    object.dynamic = dynamic ? rs_pointer(object.base + dynamic->p_vaddr) : NULL;
+    object.start = UINTPTR_MAX;
+    object.end = 0;
+    object.dynamic = NULL;
+    for (size_t i = 0; i < object.segment_count; i++) {
+        const rs_elf_segment *segment = &object.segments[i];
+        const uintptr_t start = object.base + segment->p_vaddr, end = start + segment->p_memsz;
+        if (segment->p_type == PT_DYNAMIC)
+            object.dynamic = rs_pointer(start);
+        if (segment->p_type != PT_LOAD)
+            continue;
+        object.start = start < object.start ? start : object.start;
+        object.end = end > object.end ? end : object.end;
+    }
     find_tables(&object);
     return object;
 }
@@ -78,6 +93,7 @@ struct rs_object rs_object_read_map(const struct link_map *map)
     object.path = map->l_name;
     object.segments = NULL;
     object.segment_count = 0;
+    object.start = object.end = 0;
     object.dynamic = map->l_ld;
     find_tables(&object);
     return object;
@@ -85,6 +101,8 @@ struct rs_object rs_object_read_map(const struct link_map *map)
 
 const rs_elf_segment *rs_object_segment_at(const struct rs_object *object, uintptr_t address)
 {
+    if (address < object->start || address >= object->end)
+        return NULL;
     for (size_t i = 0; i < object->segment_count; i++) {
         const rs_elf_segment *segment = &object->segments[i];
         if (segment->p_type == PT_LOAD &&
@@ -217,13 +235,13 @@ static const char *file_name(const char *path)
 
 bool rs_object_needs(const struct rs_object *object, const struct rs_object *library)
 {
-    const uintptr_t soname = rs_object_value(library, DT_SONAME);
+    const char *name = file_name(library->path);
     for (const rs_elf_dynamic *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag != DT_NEEDED)
             continue;
         const char *needed = file_name(object->strings + entry->d_un.d_val);
-        if (rs_is_same_text(needed, file_name(library->path)) ||
-            (soname && rs_is_same_text(needed, library->strings + soname)))
+        if (rs_is_same_text(needed, name) ||
+            (library->soname && rs_is_same_text(needed, library->soname)))
             return true;
     }
     return false;

@@ -19,9 +19,10 @@ struct rs_object {
     const char *path;
     const rs_elf_segment *segments; /* NULL if it was read from a link map */
     size_t segment_count;
+    uintptr_t start, end; /* of its loaded segments */
     const rs_elf_dynamic *dynamic;
     const rs_elf_symbol *symbols;
-    const char *strings;
+    const char *strings, *soname;
     const uint32_t *gnu_hash, *sysv_hash;
     const uint16_t *versions; /* per symbol */
 };

@@ -26,9 +26,7 @@ const struct rs_object *rs_find_libc(const struct rs_objects *objects)
 /* Before glibc 2.34, libpthread has copies of some functions. */
 static bool is_part_of(const struct rs_object *libc, const struct rs_object *object)
 {
-    const uintptr_t soname = rs_object_value(object, DT_SONAME);
-    return object == libc ||
-           (soname && rs_is_same_text(object->strings + soname, "libpthread.so.0"));
+    return object == libc || (object->soname && rs_is_same_text(object->soname, "libpthread.so.0"));
 }
 
 /* Even one that comes after libc, since a plugin may search its own libraries first. */

@@ -81,44 +81,90 @@ struct rs_load_counts rs_load_counts(void)
 
 enum { FEW_OBJECTS = 12 };
 
+/* Python loads hundreds of objects, one at a time, so those that are read stay for the next visit.
+ */
+struct object_list {
+    struct rs_object *items; /* followed by as many marks */
+    size_t room, count;
+    uint64_t unloads; /* while that stays, objects are only added at the end */
+};
+
+static size_t bytes_for(size_t room)
+{
+    return room * (sizeof(struct rs_object) + sizeof(bool));
+}
+
 struct visit {
     void (*function)(const struct rs_objects *objects, void *data);
     void *data;
-    struct rs_object *items; /* NULL while they are only counted */
+    struct object_list *list;
     size_t count;
 };
 
+/* Counts all, and reads the new ones that there is room for. */
 static int collect(struct dl_phdr_info *info, size_t size, void *data)
 {
     struct visit *visit = data;
+    struct object_list *list = visit->list;
     (void)size;
-    if (visit->items)
-        visit->items[visit->count] = rs_object_read(info);
-    visit->count++;
+    /* With several namespaces, glibc miscounts what was unloaded. */
+    if (visit->count < list->count && (list->items[visit->count].segments != info->dlpi_phdr ||
+                                       list->items[visit->count].path != info->dlpi_name))
+        list->count = visit->count;
+    if (visit->count++ == list->count && list->count < list->room)
+        list->items[list->count++] = rs_object_read(info);
     return 0;
+}
+
+static bool fill(struct object_list *list, struct visit *visit)
+{
+    visit->list = list;
+    visit->count = 0;
+    for_each_object(collect, visit);
+    list->count = list->count < visit->count ? list->count : visit->count;
+    return list->count == visit->count;
+}
+
+/* False if there is no memory. */
+static bool bring_up_to_date(struct object_list *list, struct visit *visit, uint64_t unloads)
+{
+    list->count = list->unloads == unloads ? list->count : 0;
+    list->unloads = unloads;
+    if (fill(list, visit))
+        return true;
+    rs_unmap(list->items, bytes_for(list->room));
+    struct rs_object *items = rs_map_private(bytes_for(2 * visit->count));
+    *list = (struct object_list){ items, items ? 2 * visit->count : 0, 0, unloads };
+    return fill(list, visit);
+}
+
+static void visit_list(const struct visit *visit, bool *marks)
+{
+    for (volatile bool *mark = marks; mark < marks + visit->count; mark++) /* with no memset */
+        *mark = false;
+    visit->function(&(struct rs_objects){ visit->list->items, visit->count, marks }, visit->data);
 }
 
 /* The loader's lock is recursive, and held for as long as this callback runs. */
 static int visit_under_lock(struct dl_phdr_info *info, size_t size, void *data)
 {
+    static struct object_list kept;
+    static atomic_bool kept_is_in_use; /* by a visit that this one is within */
     struct visit *visit = data;
-    (void)info, (void)size;
-    for_each_object(collect, visit);
+    (void)size;
     /* Most processes are small, and would notice the cost of a mapping. */
     struct rs_object few[FEW_OBJECTS];
-    bool few_marks[FEW_OBJECTS] = { false };
-    const bool are_few = visit->count <= FEW_OBJECTS;
-    const size_t bytes = visit->count * (sizeof *visit->items + sizeof(bool));
-    struct rs_object *items = visit->items = are_few ? few : rs_map_private(bytes);
-    visit->count = 0;
-    if (!items)
+    bool few_marks[FEW_OBJECTS];
+    struct object_list small = { few, FEW_OBJECTS, 0, 0 }, own = { 0 };
+    if (!kept.items && fill(&small, visit)) {
+        visit_list(visit, few_marks);
         return 1;
-    for_each_object(collect, visit);
-    const struct rs_objects objects = { items, visit->count,
-                                        are_few ? few_marks : (bool *)(items + visit->count) };
-    visit->function(&objects, visit->data);
-    visit->items = NULL;
-    rs_unmap(are_few ? NULL : items, bytes);
+    }
+    struct object_list *list = atomic_exchange(&kept_is_in_use, true) ? &own : &kept;
+    if (bring_up_to_date(list, visit, info->dlpi_subs))
+        visit_list(visit, (bool *)(list->items + list->room));
+    rs_unmap(own.items, bytes_for(own.room));
+    kept_is_in_use = list != &kept;
     return 1;
 }
 
