@@ -214,8 +214,8 @@ bool rs_profiler_post(struct rs_profiler *profiler, const struct rs_sample_batch
     profiler->posted++;
     *profiler->end = own;
     profiler->end = &own->next;
-    pthread_cond_broadcast(&profiler->has_changed);
     pthread_mutex_unlock(&profiler->lock);
+    pthread_cond_broadcast(&profiler->has_changed); /* or it would wake only to wait for the lock */
     return has_room;
 }
 

@@ -11,7 +11,9 @@
 /* Threads and processes that end sooner are spared the cost of a clock. */
 #define FIRST_SAMPLE_NS (4 * RS_NS_PER_MS)
 #define LONGEST_REST_NS (100 * RS_NS_PER_MS)
-enum { MANY_THREADS = 16 };
+/* Between these, a few rings are read after an eighth of the run so far, if the agent is awake. */
+#define SHORTEST_READ_GAP_NS (50 * RS_NS_PER_MS)
+#define LONGEST_READ_GAP_NS RS_NS_PER_S
 
 struct sampled_thread {
     const struct rs_stored_counters *counters;
@@ -37,7 +39,7 @@ struct rs_sampling {
     struct rs_sampled_process **processes;
     size_t process_count;
     uint64_t due_ns, last_serial;
-    uint64_t read_ns, rest_until_ns;
+    uint64_t start_ns, read_ns, rest_until_ns;
 };
 
 struct rs_sampling *rs_sampling_start(struct rs_counter_setup *setup, bool has_stacks,
@@ -53,7 +55,8 @@ struct rs_sampling *rs_sampling_start(struct rs_counter_setup *setup, bool has_s
     }
     rs_prepare_counter_sampling(setup);
     struct rs_sampling *sampling = rs_alloc(1, sizeof *sampling);
-    *sampling = (struct rs_sampling){ rules, profiler, .due_ns = UINT64_MAX };
+    *sampling =
+        (struct rs_sampling){ rules, profiler, .due_ns = UINT64_MAX, .start_ns = rs_now_ns() };
     return sampling;
 }
 
@@ -115,13 +118,18 @@ static void read_process(struct rs_sampled_process *process)
     post(process);
 }
 
+static bool has_many_threads(const struct rs_sampling *sampling)
+{
+    return sampling->rules.rate.thread_count >= RS_MANY_SAMPLED_THREADS;
+}
+
 /* Each ring asks to be read in its turn, however lately that was done. So with many threads the
  * agent stops listening, for a time in which none should fill by more than a fifth. */
 static void rest(struct rs_sampling *sampling)
 {
     const uint64_t now = rs_now_ns(), passed_ns = now - sampling->read_ns;
     const double factor = fmin(0.2 / fmax(sampling->rules.fullest, 0.01), 2);
-    if (passed_ns < 2 * LONGEST_REST_NS && sampling->rules.rate.thread_count >= MANY_THREADS)
+    if (passed_ns < 2 * LONGEST_REST_NS && has_many_threads(sampling))
         sampling->rest_until_ns =
             now + rs_clamp_ns((uint64_t)((double)passed_ns * factor), 0, LONGEST_REST_NS);
     sampling->read_ns = now;
@@ -178,6 +186,12 @@ uint64_t rs_sampling_tick(struct rs_sampling *sampling)
         return UINT64_MAX;
     if (sampling->due_ns <= rs_now_ns())
         start_due_clocks(sampling);
+    /* Large rings seldom ask, yet periods are tuned and mappings followed only when they are read.
+     */
+    if (sampling->rules.rate.thread_count > 0 && !has_many_threads(sampling) &&
+        rs_ns_since(sampling->read_ns) >= rs_clamp_ns(rs_ns_since(sampling->start_ns) / 8,
+                                                      SHORTEST_READ_GAP_NS, LONGEST_READ_GAP_NS))
+        rs_sampling_read(sampling);
     return sampling->rest_until_ns > rs_now_ns()
                ? rs_clamp_ns(sampling->rest_until_ns, 0, sampling->due_ns)
                : sampling->due_ns;

@@ -25,6 +25,9 @@ static const struct mode {
     { 16 << 10, 64 << 10, 256 << 10, 8 },
 };
 
+/* A ring wakes the agent whenever half of it has been written, so a few threads get large ones. */
+enum { MOST_RING_OF_FEW = 256 << 10 };
+
 enum { FIRST_SOFTWARE_PERIOD = 61, LEAST_SOFTWARE_PERIOD = 5, FIRST_HARDWARE_PERIOD = 4000000 };
 /* The most of any event in a second: a wide core's slots. */
 #define FASTEST_EVENT 4e10
@@ -224,8 +227,11 @@ bool rs_thread_sampler_start_clock(struct rs_thread_sampler *sampler, pid_t tid,
     const struct mode *mode = &modes[sampler->rules->rate.has_stacks];
     const struct rs_perf_event event = rs_sampling_clock(sampler->rules);
     struct source *clock = &sampler->clock;
+    const size_t most = sampler->rules->rate.thread_count < RS_MANY_SAMPLED_THREADS
+                            ? MOST_RING_OF_FEW
+                            : mode->most_ring;
     size_t size = rs_clamp_ns(mode->least_ring, (size_t)getpagesize(), SIZE_MAX);
-    while (sampler->kind != RS_MPI_THREAD && size < mode->most_ring &&
+    while (sampler->kind != RS_MPI_THREAD && size < most &&
            2 * size < rs_ring_allowance() / mode->rings_in_allowance)
         size *= 2;
     rs_perf_open(&event, 1, tid, -1, &clock->fd);

@@ -7,6 +7,8 @@
 #include "agent/profile/sample_rate.h"
 #include "hardware/schedule/counter_setup.h"
 
+enum { RS_MANY_SAMPLED_THREADS = 16 };
+
 /* The same for all threads of a node. */
 struct rs_sampling_rules {
     const struct rs_counter_setup *setup;
