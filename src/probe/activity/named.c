@@ -117,6 +117,31 @@ __attribute__((noinline)) static void begin_any(const char *name, enum rs_manner
     push(tally, named, index);
 }
 
+/* The short way, for a region that has been entered before. False, with nothing changed, if that
+ * will not do. */
+RS_ALWAYS_INLINE bool begin_again(struct rs_activity_tally *tally, uint16_t index)
+{
+    struct rs_region_tally *region = &tally->regions[index];
+    if (region->named.open_calls != 0 || tally->open[RS_REGION_NAMED].depth >= RS_MAX_NESTING ||
+        !rs_account_settle_located(tally, USUAL_COUNTERS))
+        return false;
+    region->calls++;
+    region->named.open_calls = 1;
+    push(tally, &region->named, index);
+    return true;
+}
+
+/* A name from Fortran, Python or a library must be compared each time. */
+__attribute__((noinline)) static void begin_by_text(const char *name, enum rs_manner manner)
+{
+    struct rs_activity_tally *tally = &rs_row->activity;
+    const uint16_t index = *recent_at(tally, name);
+    const struct rs_region_tally *guess = &tally->regions[index];
+    if (guess->kind != RS_REGION_NAMED || guess->calls == 0 || !*name ||
+        strcmp(guess->text, name) != 0 || !begin_again(tally, index))
+        begin_any(name, manner);
+}
+
 /* The usual case makes no call, and so need not save registers. */
 void rs_named_begin(const char *name, enum rs_manner manner)
 {
@@ -126,16 +151,10 @@ void rs_named_begin(const char *name, enum rs_manner manner)
         return;
     }
     const uint16_t index = *recent_at(tally, name);
-    struct rs_region_tally *region = &tally->regions[index];
-    if (region->named.literal == name && region->named.open_calls == 0 &&
-        tally->open[RS_REGION_NAMED].depth < RS_MAX_NESTING &&
-        rs_account_settle_located(tally, USUAL_COUNTERS)) {
-        region->calls++;
-        region->named.open_calls = 1;
-        push(tally, &region->named, index);
-    } else {
+    if (tally->regions[index].named.literal != name)
+        begin_by_text(name, manner);
+    else if (!begin_again(tally, index))
         begin_any(name, manner);
-    }
 }
 
 static inline void note_stay(struct rs_named_tally *named, uint64_t now)
@@ -181,6 +200,17 @@ static inline void pop(struct rs_activity_tally *tally, struct rs_named_tally *i
     innermost->open_calls = 0;
 }
 
+/* Just after the account was settled, so that the region does not count the comparison. */
+__attribute__((noinline)) static bool end_by_text(struct rs_thread_row *row,
+                                                  struct rs_region_tally *innermost,
+                                                  const char *name, enum rs_manner manner)
+{
+    if (!name || !*name || strcmp(innermost->text, name) != 0)
+        return end_otherwise(row, name, manner, row->activity.since);
+    pop(&row->activity, &innermost->named);
+    return true;
+}
+
 __attribute__((noinline)) static bool end_any(const char *name, enum rs_manner manner)
 {
     struct rs_thread_row *row = naming_row();
@@ -192,12 +222,8 @@ __attribute__((noinline)) static bool end_any(const char *name, enum rs_manner m
         depth > 0 ? &row->activity.regions[open->regions[depth - 1]] : NULL;
     if (!innermost || innermost->named.open_calls != 1)
         return end_otherwise(row, name, manner, 0);
-    /* Before the name is compared, which the region would otherwise count. */
-    const uint64_t now = rs_account_settle_named(row);
-    if (!name || strcmp(innermost->text, name) != 0 || !*name)
-        return end_otherwise(row, name, manner, now);
-    pop(&row->activity, &innermost->named);
-    return true;
+    rs_account_settle_named(row);
+    return end_by_text(row, innermost, name, manner);
 }
 
 bool rs_named_end(const char *name, enum rs_manner manner)
@@ -209,11 +235,12 @@ bool rs_named_end(const char *name, enum rs_manner manner)
     const struct rs_open_regions *open = &tally->open[RS_REGION_NAMED];
     if (open->depth == 0)
         return end_any(name, manner);
-    struct rs_named_tally *innermost = &tally->regions[open->regions[open->depth - 1]].named;
-    if (innermost->literal != name || innermost->open_calls != 1 ||
-        !rs_account_settle_located(tally, USUAL_COUNTERS))
+    struct rs_region_tally *innermost = &tally->regions[open->regions[open->depth - 1]];
+    if (innermost->named.open_calls != 1 || !rs_account_settle_located(tally, USUAL_COUNTERS))
         return end_any(name, manner);
-    pop(tally, innermost);
+    if (innermost->named.literal != name)
+        return end_by_text(row, innermost, name, manner);
+    pop(tally, &innermost->named);
     return true;
 }
 
