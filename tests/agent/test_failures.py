@@ -10,6 +10,7 @@ import pytest
 
 from live import (RUN, agents, as_nobody, marked, processes, public_folder, started, until,
                   until_report)
+from marking import marks
 from support import (RANKSTAT, execute, measure, mpirun, preloaded, program, rankstat, reasons,
                      report, steps, two_nodes)
 
@@ -128,6 +129,18 @@ def test_a_killed_agent_loses_only_what_came_after_its_checkpoint():
     found = report()
     assert found["status"] == "partial" and "agent was killed" in found["warnings"][-1]
     assert 5000 <= found["job"]["counts"]["page-faults"] < 6000
+
+
+def test_costly_checkpoints_still_come_when_the_run_has_doubled():
+    """By their cost alone, these would be 30 s apart."""
+    def checkpoint_after(least_ns):
+        walls = [json.loads(path.read_text())["wall_ns"] for path in Path().glob("out/*/node-*")]
+        return max(walls, default=0) > least_ns and max(walls)
+    with started(*RUN, marks(), "threads=16", "names=1000", "meet", "sleep=100000", "join"):
+        first_ns = until(lambda: checkpoint_after(0.9e9))
+        if first_ns > 3e9:
+            pytest.skip("the machine is so busy that the agent's CPU budget has begun")
+        assert until(lambda: checkpoint_after(first_ns)) < first_ns + 20e9
 
 
 def test_a_killed_rankstat_loses_nothing():

@@ -6,7 +6,7 @@ import pytest
 
 from mpi_support import QUICK_START, build, launcher, require, under_each_mpi
 from profiles import line_of, rows, run
-from support import TESTS, execute, mpi_tool, report
+from support import TESTS, execute, mpi_tool, program, report
 
 FORTRAN = ("mpi_language.F90", "fortran")
 BINDINGS = {
@@ -129,6 +129,24 @@ def test_fast_polls_are_counted_exactly_at_each_line_in_fortran():
         env={**QUICK_START, "OMPI_MCA_mpi_yield_when_idle": 0})
     assert {row["line"]: row["calls"] for row in rows("site") if row["call"] == "MPI_Iprobe"} == {
         10: 300000, 12: 100000}
+
+
+@under_each_mpi
+def test_equal_sends_are_counted_exactly_at_each_line_in_fortran(mpi):
+    run(*launcher(mpi, 1), build("mpi_sends.f90", mpi, "-O0", language="fortran"), env=QUICK_START)
+    assert {row["line"]: (row["calls"], row["bytes_sent"]) for row in rows("site")
+            if row["call"] == "MPI_Send"} == {10: (750, 750 * 12), 12: (250, 250 * 12)}
+
+
+def test_a_plugins_sends_are_not_those_of_an_earlier_one_at_its_address():
+    host, first, second = [build("plugin_sends.c", "mpich", "-shared", "-fPIC", "-O0", flag)
+                           for flag in ("-DHOST", "-DLINE=100", "-DLINE=200")]
+    done = run(*launcher("mpich", 1), program("programs/plugin_host.c", "-ldl"), f"g:{host}",
+               f"c:{first}", f"c:{first}", f"c:{second}")
+    if len(set(done.stdout.split()[2:4])) > 1:
+        pytest.skip("the loader gave the second plugin another address")
+    assert {row["line"]: row["calls"] for row in rows("site") if row["call"] == "MPI_Send"} == {
+        100: 200, 200: 100}
 
 
 def test_sites_past_the_limit_are_summed_and_no_call_is_lost():
