@@ -1,5 +1,6 @@
 """Files: exact calls and bytes by every means, and no harm to the program."""
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -101,6 +102,18 @@ int main(void) {
         fclose(file);
     }
 }"""
+
+
+def test_a_shared_memory_object_has_its_open():
+    name = f"rankstat-test-{os.getpid()}"
+    execute("cc", "-xc", "-", "-o", "p", "-lrt", input=f"""#include <fcntl.h>
+        #include <sys/mman.h>
+        #include <unistd.h>
+        int main(void) {{ return write(shm_open("{name}", O_CREAT | O_RDWR, 0600), "a", 1) != 1 ||
+                                shm_unlink("{name}"); }}""")
+    execute(*RUN, "./p")
+    found, = [row for path, row in files().items() if path.endswith(name)]
+    assert (found["opens"], found["writes"]) == (1, 1)
 
 
 def test_what_libc_opens_by_itself_counts_once():

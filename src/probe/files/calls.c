@@ -38,6 +38,7 @@
     X(mkstemps, OPEN(AT_FDCWD, a, 0)) X(mkstemps64, OPEN(AT_FDCWD, a, 0)) \
     X(mkostemp, OPEN(AT_FDCWD, a, b)) X(mkostemp64, OPEN(AT_FDCWD, a, b)) \
     X(mkostemps, OPEN(AT_FDCWD, a, c)) X(mkostemps64, OPEN(AT_FDCWD, a, c)) \
+    X(shm_open, OPEN(AT_FDCWD, 0, b)) \
     X(fopen, STREAM(a)) X(fopen64, STREAM(a)) X(freopen, STREAM(a)) X(freopen64, STREAM(a)) \
     X(tmpfile, STREAM(0)) X(tmpfile64, STREAM(0)) \
     X(opendir, open_file(CALL, AT_FDCWD, a, 0, descriptor_of_folder)) \
