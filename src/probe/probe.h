@@ -6,6 +6,10 @@
 #define RS_EXPORT __attribute__((visibility("default")))
 #define RS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
+/* What pthread_atfork calls. That is linked in statically, with a reference that cannot be weak. */
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                      void *library);
+
 /* The calling thread's row. NULL while it is not measured. */
 extern __attribute__((visibility("hidden"))) RS_THREAD_LOCAL struct rs_thread_row *rs_row;
 

@@ -25,10 +25,6 @@
 #include "probe/spawn.h"
 #include "probe/thread.h"
 
-/* What pthread_atfork calls. That is linked in statically, with a reference that cannot be weak. */
-int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
-                      void *library);
-
 static struct rs_identity identity = { RS_NO_RANK, RS_NO_RANK, "" };
 static struct rs_hello_reply reply;
 static bool waits_for_rank;  /* preloaded, but not known to be a rank */

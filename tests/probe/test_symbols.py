@@ -7,6 +7,7 @@ import pytest
 
 from differential import check_same_every_way, check_same_job
 from mpi_support import QUICK_START, build, declared, launcher, totals, under_each_mpi
+from profiles import rows, run
 from support import TESTS, execute, program, report, tool
 
 SHARED_OBJECT = ("-shared", "-fPIC")
@@ -94,6 +95,42 @@ def test_a_closed_library_whose_call_was_wrapped_is_unloaded():
     execute("cc", *SHARED_OBJECT, "-Wl,-z,lazy,--no-as-needed", "./stub.so", "-xc", "-", "-o",
             "user.so", input="int MPI_Barrier(int); long work(void) { return MPI_Barrier(0); }")
     assert check_same_every_way(host(), "c:./user.so", "c:./user.so")[1] == "1\n1\n0 0\n"
+
+
+def test_a_child_that_is_forked_during_a_dlopen_can_use_the_loader():
+    """So many references keep the probe at work for some milliseconds."""
+    execute("cc", *SHARED_OBJECT, "-xc", "-", "-o", "large.so", input="""#include <unistd.h>
+        extern int is_relocated;
+        void *table[300000] = { [0 ... 299999] = read };
+        static void *resolve(void) { is_relocated = 1; return table; }
+        static void resolved(void) __attribute__((ifunc("resolve")));
+        void use(void) { resolved(); }""")
+    assert check_same_every_way(program("programs/fork_during_dlopen.c", "-ldl", "-rdynamic"),
+                                "./large.so") == (0, "0\n", "")
+
+
+def test_a_plugin_is_told_from_an_earlier_one_at_its_place_beside_another_namespace():
+    """A namespace of three objects takes six from glibc's count of those that were unloaded."""
+    folder = Path("x" * 200)  # names so long are given the same memory again
+    folder.mkdir()
+    for name in [*map(str, range(19)), f"{folder}/a"]:
+        execute("cc", *SHARED_OBJECT, "-xc", "-", "-o", f"{name}.so", input="int unused;")
+    execute("cc", *SHARED_OBJECT, "-xc", "-", "-o", f"{folder}/b.so", input="""#include <unistd.h>
+        long work(void) { return access("0.so", F_OK); }""")
+    execute("cc", "-xc", "-", "-o", "host", "-ldl", "-D_GNU_SOURCE", input=f"""#include <dlfcn.h>
+        #include <stdio.h>
+        void *load(int i) {{ char s[16]; sprintf(s, "./%d.so", i); return dlopen(s, RTLD_NOW); }}
+        int main(void) {{
+            void *others[5];
+            for (int i = 0; i < 14; i++) load(i);
+            void *earlier = dlopen("{folder}/a.so", RTLD_NOW);
+            for (int i = 0; i < 5; i++) others[i] = load(14 + i);
+            dlmopen(LM_ID_NEWLM, "libm.so.6", RTLD_NOW);
+            for (int i = 5; i-- > 0;) dlclose(others[i]);
+            dlclose(earlier);
+            return ((long (*)(void))dlsym(dlopen("{folder}/b.so", RTLD_NOW), "work"))(); }}""")
+    run("./host")
+    assert [row["metadata_calls"] for row in rows("file") if row["path"].endswith("/0.so")] == [1]
 
 
 def test_a_program_may_use_names_of_libc_that_the_standard_leaves_it():

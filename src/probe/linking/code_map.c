@@ -9,7 +9,7 @@
 
 struct table {
     size_t room, count;
-    uint64_t unloads; /* while that stays, objects are only added at the end */
+    uint64_t unloads;
     struct rs_code_place places[];
 };
 
@@ -59,13 +59,10 @@ void rs_code_map_update(const struct rs_objects *objects)
         table->room = room;
         tables[(updates + 1) % 2] = table;
     }
-    const uint64_t unloads = rs_load_counts().unloads;
-    const size_t known = table->unloads == unloads ? table->count : 0;
-    for (size_t i = 0; i < objects->count; i++)
-        if (i >= known || table->places[i].start != objects->items[i].start ||
-            table->places[i].path != objects->items[i].path)
-            table->places[i] = place_of(&objects->items[i]);
-    table->unloads = unloads;
+    const size_t known = table->unloads == objects->unloads ? table->count : 0;
+    for (size_t i = known; i < objects->count; i++)
+        table->places[i] = place_of(&objects->items[i]);
+    table->unloads = objects->unloads;
     table->count = objects->count;
     updates++;
 }

@@ -5,6 +5,7 @@
 
 #include "probe/kernel.h"
 #include "probe/linking/code_map.h"
+#include "probe/linking/fork_guard.h"
 
 typedef int object_callback(struct dl_phdr_info *info, size_t size, void *data);
 
@@ -22,10 +23,12 @@ struct link_map *rs_program_map(void)
 }
 
 /* Not by name, which would lead through the sanitizers' wrappers and the probe's own. */
-static int for_each_object(object_callback *callback, void *data)
+static void for_each_object(object_callback *callback, void *data)
 {
     static void *_Atomic next;
-    return RS_NEXT(&next, dl_iterate_phdr)(callback, data);
+    rs_fork_guard_take();
+    RS_NEXT(&next, dl_iterate_phdr)(callback, data);
+    rs_fork_guard_release();
 }
 
 static void *first_definition(const struct link_map *from, const char *name, const char *version)
@@ -65,18 +68,18 @@ void *rs_next_function(void *_Atomic *cache, const char *name)
     return function;
 }
 
-static int note_counts(struct dl_phdr_info *info, size_t size, void *counts)
+static int note_loads(struct dl_phdr_info *info, size_t size, void *loads)
 {
     (void)size;
-    *(struct rs_load_counts *)counts = (struct rs_load_counts){ info->dlpi_adds, info->dlpi_subs };
+    *(uint64_t *)loads = info->dlpi_adds;
     return 1;
 }
 
-struct rs_load_counts rs_load_counts(void)
+uint64_t rs_load_count(void)
 {
-    struct rs_load_counts counts = { 0 };
-    for_each_object(note_counts, &counts);
-    return counts;
+    uint64_t loads = 0;
+    for_each_object(note_loads, &loads);
+    return loads;
 }
 
 enum { FEW_OBJECTS = 12 };
@@ -86,7 +89,7 @@ enum { FEW_OBJECTS = 12 };
 struct object_list {
     struct rs_object *items; /* followed by as many marks */
     size_t room, count;
-    uint64_t unloads; /* while that stays, objects are only added at the end */
+    uint64_t unloads;
 };
 
 static size_t bytes_for(size_t room)
@@ -97,52 +100,45 @@ static size_t bytes_for(size_t room)
 struct visit {
     void (*function)(const struct rs_objects *objects, void *data);
     void *data;
-    struct object_list *list;
-    size_t count;
+    struct rs_objects objects;
+    struct object_list *list; /* NULL while they are only counted */
+    size_t passed;
 };
 
-/* Counts all, and reads the new ones that there is room for. */
 static int collect(struct dl_phdr_info *info, size_t size, void *data)
 {
     struct visit *visit = data;
     struct object_list *list = visit->list;
     (void)size;
-    /* With several namespaces, glibc miscounts what was unloaded. */
-    if (visit->count < list->count && (list->items[visit->count].segments != info->dlpi_phdr ||
-                                       list->items[visit->count].path != info->dlpi_name))
-        list->count = visit->count;
-    if (visit->count++ == list->count && list->count < list->room)
+    if (list && visit->passed == list->count)
         list->items[list->count++] = rs_object_read(info);
+    visit->passed++;
     return 0;
 }
 
-static bool fill(struct object_list *list, struct visit *visit)
-{
-    visit->list = list;
-    visit->count = 0;
-    for_each_object(collect, visit);
-    list->count = list->count < visit->count ? list->count : visit->count;
-    return list->count == visit->count;
-}
-
 /* False if there is no memory. */
-static bool bring_up_to_date(struct object_list *list, struct visit *visit, uint64_t unloads)
+static bool make_room(struct object_list *list, size_t count)
 {
-    list->count = list->unloads == unloads ? list->count : 0;
-    list->unloads = unloads;
-    if (fill(list, visit))
+    if (count <= list->room)
         return true;
     rs_unmap(list->items, bytes_for(list->room));
-    struct rs_object *items = rs_map_private(bytes_for(2 * visit->count));
-    *list = (struct object_list){ items, items ? 2 * visit->count : 0, 0, unloads };
-    return fill(list, visit);
+    struct rs_object *items = rs_map_private(bytes_for(2 * count));
+    *list = (struct object_list){ .items = items, .room = items ? 2 * count : 0 };
+    return items != NULL;
 }
 
-static void visit_list(const struct visit *visit, bool *marks)
+static void visit_list(struct visit *visit, struct object_list *list, bool *marks)
 {
-    for (volatile bool *mark = marks; mark < marks + visit->count; mark++) /* with no memset */
+    list->count = list->unloads == visit->objects.unloads ? list->count : 0;
+    list->unloads = visit->objects.unloads;
+    visit->list = list;
+    visit->passed = 0;
+    for_each_object(collect, visit);
+    for (volatile bool *mark = marks; mark < marks + list->count; mark++) /* with no memset */
         *mark = false;
-    visit->function(&(struct rs_objects){ visit->list->items, visit->count, marks }, visit->data);
+    visit->objects.items = list->items;
+    visit->objects.marks = marks;
+    visit->function(&visit->objects, visit->data);
 }
 
 /* The loader's lock is recursive, and held for as long as this callback runs. */
@@ -152,17 +148,22 @@ static int visit_under_lock(struct dl_phdr_info *info, size_t size, void *data)
     static atomic_bool kept_is_in_use; /* by a visit that this one is within */
     struct visit *visit = data;
     (void)size;
+    for_each_object(collect, visit);
+    const size_t count = visit->passed;
+    /* Not dlpi_subs, which glibc miscounts once there are several namespaces. */
+    visit->objects = (struct rs_objects){ .count = count,
+                                          .loads = info->dlpi_adds,
+                                          .unloads = info->dlpi_adds - count };
     /* Most processes are small, and would notice the cost of a mapping. */
-    struct rs_object few[FEW_OBJECTS];
-    bool few_marks[FEW_OBJECTS];
-    struct object_list small = { few, FEW_OBJECTS, 0, 0 }, own = { 0 };
-    if (!kept.items && fill(&small, visit)) {
-        visit_list(visit, few_marks);
+    if (count <= FEW_OBJECTS) {
+        struct rs_object few[FEW_OBJECTS];
+        bool marks[FEW_OBJECTS];
+        visit_list(visit, &(struct object_list){ .items = few, .room = FEW_OBJECTS }, marks);
         return 1;
     }
-    struct object_list *list = atomic_exchange(&kept_is_in_use, true) ? &own : &kept;
-    if (bring_up_to_date(list, visit, info->dlpi_subs))
-        visit_list(visit, (bool *)(list->items + list->room));
+    struct object_list own = { 0 }, *list = atomic_exchange(&kept_is_in_use, true) ? &own : &kept;
+    if (make_room(list, count))
+        visit_list(visit, list, (bool *)(list->items + list->room));
     rs_unmap(own.items, bytes_for(own.room));
     kept_is_in_use = list != &kept;
     return 1;

@@ -15,11 +15,9 @@ struct rs_objects {
     const struct rs_object *items;
     size_t count;
     bool *marks; /* one per object, for the visitor's own use */
-};
-
-/* How many objects were ever loaded, and how many of those were unloaded again. */
-struct rs_load_counts {
-    uint64_t loads, unloads;
+    uint64_t loads;
+    /* Those of `loads` that are not here. While it stays, objects are only added at the end. */
+    uint64_t unloads;
 };
 
 /* Under another C library the probe's wrappers only pass calls on. */
@@ -28,7 +26,8 @@ bool rs_is_glibc(void);
 struct link_map *rs_program_map(void);
 const struct link_map *rs_own_map(void);
 
-struct rs_load_counts rs_load_counts(void);
+/* How many objects were ever loaded, into any namespace. */
+uint64_t rs_load_count(void);
 /* Calls `visit` once, while no object can be unloaded; or never, if there is no memory. */
 void rs_visit_objects(void (*visit)(const struct rs_objects *objects, void *data), void *data);
 const struct rs_object *rs_objects_holder(const struct rs_objects *objects, uintptr_t address);

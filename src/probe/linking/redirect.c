@@ -7,6 +7,7 @@
 #include "probe/activation.h"
 #include "probe/files/streams.h"
 #include "probe/linking/code_map.h"
+#include "probe/linking/fork_guard.h"
 #include "probe/linking/lazy_binding.h"
 #include "probe/linking/libc.h"
 #include "probe/linking/own_imports.h"
@@ -146,8 +147,7 @@ static bool can_wait_for_dlopen(const struct rs_objects *objects, const struct r
 
 static void redirect_new_objects(const struct rs_objects *objects, void *caller)
 {
-    const struct rs_load_counts counts = rs_load_counts();
-    const uint64_t loads = counts.loads - seen_loads;
+    const uint64_t loads = objects->loads - seen_loads;
     /* New objects come last. Those that failed to load count too, so some old ones may be seen
      * again, which changes nothing. */
     const size_t first_new =
@@ -157,8 +157,9 @@ static void redirect_new_objects(const struct rs_objects *objects, void *caller)
         objects_at_start = objects->count;
         if (libc)
             rs_bind_own_imports(objects, libc);
+        rs_fork_guard_start();
         if (can_wait_for_dlopen(objects, libc)) {
-            seen_loads = counts.loads;
+            seen_loads = objects->loads;
             return;
         }
     } else {
@@ -169,14 +170,14 @@ static void redirect_new_objects(const struct rs_objects *objects, void *caller)
     }
     if (libc && !has_redirected)
         rs_redirect_streams(libc);
-    if (counts.unloads != seen_unloads) {
+    if (objects->unloads != seen_unloads) {
         rs_free_wrappers_of_unloaded(objects);
         rs_address_generation++;
         rs_mpi_forget_sends();
     }
     rs_code_map_update(objects);
-    seen_loads = counts.loads;
-    seen_unloads = counts.unloads;
+    seen_loads = objects->loads;
+    seen_unloads = objects->unloads;
     const struct rs_load_history history = { objects, objects_at_start, first_new };
     for (size_t i = 0; i < objects->count; i++) {
         const struct rs_object *object = &objects->items[i];
@@ -194,7 +195,7 @@ static void redirect_new_objects(const struct rs_objects *objects, void *caller)
 static void redirect_calls(void *caller)
 {
     const int error = errno;
-    if (rs_probe_is_active() && rs_load_counts().loads != seen_loads)
+    if (rs_probe_is_active() && rs_load_count() != seen_loads)
         rs_visit_objects(redirect_new_objects, caller);
     errno = error;
 }
