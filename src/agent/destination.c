@@ -42,13 +42,20 @@ static void take_profile_settings(struct rs_request *request)
     request->stacks = !request->no_profile && is_on(RS_ENV_STACKS);
 }
 
+static char *link_of_process(pid_t pid, const char *name)
+{
+    char *link = rs_format("/proc/%d/%s", pid, name), target[PATH_MAX] = "";
+    (void)!readlink(link, target, sizeof target - 1);
+    free(link);
+    return rs_strdup(target);
+}
+
 static void start_input_search(pid_t first, struct rs_input_search *search)
 {
-    char *link = rs_format("/proc/%d/cwd", first), directory[PATH_MAX] = "";
-    (void)!readlink(link, directory, sizeof directory - 1);
-    free(link);
-    search->working_directory = rs_strdup(directory);
+    search->working_directory = link_of_process(first, "cwd");
     rs_process_command(first, &search->words);
+    /* The command does not name a program that was found by way of PATH. */
+    *RS_PUSH(search->words.items, search->words.count) = link_of_process(first, "exe");
     search->start_unix_ns =
         rs_clock_ns(CLOCK_REALTIME) - rs_process_age_ns(rs_process_state(first).birth);
 }
@@ -111,17 +118,19 @@ void rs_destination_settle(const struct rs_destination *destination, const struc
 {
     const struct rs_rank_record *first = NULL;
     bool all_well = true;
+    int32_t ranks = 0;
     for (const struct rs_rank_record *rank = record->ranks;
          rank < record->ranks + record->rank_count; rank++) {
         if (rank->rank <= 0 && !(rank->launch && rs_launch_is_spawned(rank->launch)))
             first = rank;
+        ranks += rank->rank >= 0;
         all_well = all_well && rank->ending == RS_EXITED && rank->exit_status == 0 &&
                    (rank->mpi_finalized || !rank->mpi_library);
     }
     if (!first || !all_well)
         return;
     rs_input_files_store(destination->directory, &destination->inputs,
-                         rs_tables_find(&first->tables, &rs_file_table));
+                         rs_tables_find(&first->tables, &rs_file_table), ranks < first->world_size);
     if (destination->preloaded)
         rs_claim_settle(&destination->claim, record->planned_runs);
 }
@@ -131,6 +140,7 @@ struct applicant {
     struct rs_manifest manifest;
     struct rs_claimant claimant;
     uint64_t work; /* whatever its input files hold; the claimant's is for one directory */
+    struct rs_input_files files;
     const char *launch;
     bool wants_jobs_own; /* the directory is named by the job */
 };
@@ -146,9 +156,9 @@ static bool is_of_same_job(const struct rs_manifest *theirs, const struct rs_man
 static void find_work(const char *directory, bool same_job, struct applicant *applicant)
 {
     struct rs_claimant *claimant = &applicant->claimant;
-    claimant->work = rs_input_files_key(directory, applicant->work, UINT64_MAX);
+    claimant->work = rs_input_files_key(&applicant->files, directory, applicant->work, UINT64_MAX);
     if (claimant->work != applicant->work && !same_job && !rs_claim_has_work(directory, claimant))
-        claimant->work = rs_input_files_key(directory, applicant->work,
+        claimant->work = rs_input_files_key(&applicant->files, directory, applicant->work,
                                             rs_claim_job_start_ns(directory, claimant));
 }
 
@@ -320,9 +330,10 @@ static bool choose_alone(pid_t first, const char *launch, struct rs_destination 
     const struct rs_process_state state = rs_process_state(first);
     char *program = rs_process_name(first, &state);
     destination->preloaded = true;
-    const bool ok =
-        find_directory(program, &applicant, destination, err) &&
-        rs_claim_run(destination->directory, &applicant.claimant, &destination->claim, err);
+    bool ok = find_directory(program, &applicant, destination, err);
+    /* From the two hashes, the contents of an edited file could be guessed. */
+    applicant.claimant.is_private |= applicant.claimant.work != applicant.work;
+    ok = ok && rs_claim_run(destination->directory, &applicant.claimant, &destination->claim, err);
     if (ok)
         rs_job_id_note_step(destination->directory, &applicant.claimant, launch);
     destination->run = destination->claim.run;
@@ -330,6 +341,7 @@ static bool choose_alone(pid_t first, const char *launch, struct rs_destination 
     if (!applicant.wants_jobs_own || rs_batch_job_id())
         destination->inputs.key = applicant.claimant.work;
     free(program);
+    rs_input_files_free(&applicant.files);
     applicant.manifest.request = (struct rs_request){ 0 };
     rs_manifest_free(&applicant.manifest);
     return ok;

@@ -12,6 +12,7 @@
 #include "base/numbers.h"
 #include "launch/execute.h"
 #include "launch/progress.h"
+#include "record/input_files.h"
 #include "record/results.h"
 
 enum { FINAL_WAIT_MS = 5000, NOTHING_MEASURED = 125 };
@@ -144,6 +145,7 @@ static bool start_command(struct run_loop *loop, struct rs_progress *progress,
         !rs_outcome_write(workspace->absolute, setup->run, &execution.outcome, err) ||
         !read_plan_length(setup, progress, &recorded, err))
         return false;
+    rs_input_files_drop_changed(workspace->absolute);
     if (!recorded) {
         explain_no_record(setup, status, err);
         return drop_variant(loop, progress, status, err);

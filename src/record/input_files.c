@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -16,25 +18,91 @@
 /* The job waits while they are read. */
 enum { MOST_FILES = 64, MOST_BYTES = 16 << 20 };
 
+struct rs_input_file {
+    struct stat status; /* zeroed if it has none */
+    char *hash;         /* NULL until it is read */
+};
+
+static struct rs_input_file *find_file(struct rs_input_files *files, const char *path)
+{
+    const size_t index = rs_strings_intern(&files->paths, path);
+    if (index == files->count) {
+        struct rs_input_file *file = RS_PUSH(files->items, files->count);
+        *file = (struct rs_input_file){ 0 };
+        (void)!stat(path, &file->status);
+    }
+    return &files->items[index];
+}
+
+/* NULL unless it is a plain file that last changed by `until_unix_ns`. */
+static const char *hash_of(struct rs_input_files *files, const char *path, uint64_t until_unix_ns)
+{
+    struct rs_input_file *file = find_file(files, path);
+    if (!S_ISREG(file->status.st_mode) || rs_ns_of(file->status.st_ctim) > until_unix_ns)
+        return NULL;
+    const int fd = file->hash ? -1 : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0) {
+        file->hash = rs_format("%" PRIx64, rs_file_hash(fd, &file->status));
+        close(fd);
+    }
+    return file->hash;
+}
+
+void rs_input_files_free(struct rs_input_files *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        free(files->items[i].hash);
+    free(files->items);
+    rs_strings_free(&files->paths);
+}
+
+struct list {
+    struct rs_strings paths, hashes;
+};
+
 static char *list_name(uint64_t key)
 {
     return rs_format(RS_INPUTS_FOLDER "/%016" PRIx64 ".json", key);
 }
 
-/* NULL unless it is a plain file that last changed by `until_unix_ns`. The caller frees it. */
-static char *hash_of(const char *path, uint64_t until_unix_ns, uint64_t *bytes_read)
+static void free_list(struct list *list)
 {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        rs_ns_of(status.st_ctim) > until_unix_ns)
-        return NULL;
-    const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0)
-        return NULL;
-    char *hash = rs_format("%" PRIx64, rs_file_hash(fd, &status));
-    close(fd);
-    *bytes_read += status.st_size <= RS_LONGEST_HASHED_FILE ? (uint64_t)status.st_size : 0;
-    return hash;
+    rs_strings_free(&list->paths);
+    rs_strings_free(&list->hashes);
+}
+
+static void add_to_list(struct list *list, const char *path, const char *hash)
+{
+    rs_strings_add(&list->paths, path);
+    rs_strings_add(&list->hashes, hash);
+}
+
+static void load_fields(struct rs_fields fields, void *target)
+{
+    struct list *list = target;
+    rs_field_texts(fields, "paths", &list->paths);
+    rs_field_texts(fields, "hashes", &list->hashes);
+}
+
+/* Empty if it is absent or damaged. */
+static struct list load_list(const char *directory, const char *name)
+{
+    struct list list = { 0 };
+    struct rs_error absent;
+    rs_directory_load(directory, name, load_fields, &list, &absent);
+    if (list.paths.count == list.hashes.count)
+        return list;
+    free_list(&list);
+    return (struct list){ 0 };
+}
+
+static void store_list(const char *directory, const char *name, const struct list *list)
+{
+    struct rs_error ignored;
+    rs_directory_store(directory, name,
+                       json_pack("{so so}", "paths", rs_json_texts(&list->paths), "hashes",
+                                 rs_json_texts(&list->hashes)),
+                       RS_REPLACE, &ignored);
 }
 
 /* Hidden files are settings and caches, where the working directory is the user's home. */
@@ -43,6 +111,16 @@ static bool is_in_working_directory(const struct rs_input_search *search, const 
     const size_t length = strlen(search->working_directory);
     return rs_starts_with(path, search->working_directory) && path[length] == '/' &&
            !strstr(path + length, "/.");
+}
+
+/* Python reads a module's compiled copy, which follows an edit only once the next job runs. */
+static char *source_of(const char *path)
+{
+    static const char cache[] = "/__pycache__/";
+    const char *folder = strstr(path, cache), *name = folder ? folder + strlen(cache) : NULL;
+    return folder ? rs_format("%.*s/%.*s.py", (int)(folder - path), path, (int)strcspn(name, "."),
+                              name)
+                  : rs_strdup(path);
 }
 
 static struct rs_strings candidates(const struct rs_input_search *search,
@@ -57,47 +135,76 @@ static struct rs_strings candidates(const struct rs_input_search *search,
         rs_strings_intern(&paths, path);
         free(path);
     }
-    RS_EACH_ROW (row, files)
-        if (row[RS_FILE_BYTES_READ] > 0 && row[RS_FILE_WRITES] == 0 &&
-            is_in_working_directory(search, rs_text_of(row[RS_FILE_PATH])))
-            rs_strings_intern(&paths, rs_text_of(row[RS_FILE_PATH]));
+    RS_EACH_ROW (row, files) {
+        if (row[RS_FILE_BYTES_READ] == 0 || row[RS_FILE_WRITES] > 0 ||
+            !is_in_working_directory(search, rs_text_of(row[RS_FILE_PATH])))
+            continue;
+        char *path = source_of(rs_text_of(row[RS_FILE_PATH]));
+        rs_strings_intern(&paths, path);
+        free(path);
+    }
     return paths;
 }
 
-static void store_list(const char *directory, const char *name, const struct rs_strings *paths,
-                       const struct rs_strings *hashes)
+/* Each node chooses its directory by itself, so all must see the same in a list's files. They all
+ * see the file system of the results. */
+static bool is_node_local(const char *path, const char *directory)
 {
-    struct rs_error ignored;
-    char *folder = rs_format("%s/" RS_INPUTS_FOLDER, directory);
-    /* With a file's hash, a guess at its contents could be checked. */
-    mkdir(folder, S_IRWXU);
-    free(folder);
-    rs_directory_store(
-        directory, name,
-        json_pack("{so so}", "paths", rs_json_texts(paths), "hashes", rs_json_texts(hashes)),
-        RS_KEEP_EXISTING, &ignored);
+    enum { XFS_MAGIC = 0x58465342, ZFS_MAGIC = 0x2fc12fc1 };
+    static const uint32_t local[] = { EXT4_SUPER_MAGIC,     XFS_MAGIC,
+                                      BTRFS_SUPER_MAGIC,    ZFS_MAGIC,
+                                      TMPFS_MAGIC,          RAMFS_MAGIC,
+                                      OVERLAYFS_SUPER_MAGIC };
+    struct stat file, results;
+    struct statfs system;
+    if (stat(path, &file) != 0 || stat(directory, &results) != 0 || file.st_dev == results.st_dev ||
+        statfs(path, &system) != 0)
+        return false;
+    for (size_t i = 0; i < RS_COUNT(local); i++)
+        if ((uint32_t)system.f_type == local[i])
+            return true;
+    return false;
+}
+
+static uint64_t bytes_to_read(struct rs_input_files *files, const char *path)
+{
+    const off_t size = find_file(files, path)->status.st_size;
+    return size <= RS_LONGEST_HASHED_FILE ? (uint64_t)size : 0;
 }
 
 void rs_input_files_store(const char *directory, const struct rs_input_search *search,
-                          const struct rs_table *files)
+                          const struct rs_table *files, bool has_other_nodes)
 {
-    char *name = list_name(search->key);
-    struct rs_strings all = { 0 }, paths = { 0 }, hashes = { 0 };
-    uint64_t bytes_read = 0;
-    if (search->key && !rs_directory_has(directory, name))
-        all = candidates(search, files);
-    for (size_t i = 0; i < all.count && paths.count < MOST_FILES && bytes_read < MOST_BYTES; i++) {
-        char *hash = hash_of(all.items[i], search->start_unix_ns, &bytes_read);
+    if (!search->key)
+        return;
+    char *name = list_name(search->key), *folder = rs_format("%s/" RS_INPUTS_FOLDER, directory);
+    struct list list = load_list(directory, name);
+    struct rs_strings all = candidates(search, files);
+    struct rs_input_files found = { 0 };
+    const size_t known = list.paths.count;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < known; i++)
+        bytes += bytes_to_read(&found, list.paths.items[i]);
+    for (size_t i = 0; i < all.count && list.paths.count < MOST_FILES && bytes < MOST_BYTES; i++) {
+        const char *path = all.items[i];
+        if (rs_strings_find(&list.paths, path) != RS_NONE ||
+            (has_other_nodes && is_node_local(path, directory)))
+            continue;
+        const char *hash = hash_of(&found, path, search->start_unix_ns);
         if (hash) {
-            rs_strings_add(&paths, all.items[i]);
-            *RS_PUSH(hashes.items, hashes.count) = hash;
+            add_to_list(&list, path, hash);
+            bytes += bytes_to_read(&found, path);
         }
     }
-    if (paths.count > 0)
-        store_list(directory, name, &paths, &hashes);
+    if (list.paths.count > known) {
+        /* With a file's hash, a guess at its contents could be checked. */
+        mkdir(folder, S_IRWXU);
+        store_list(directory, name, &list);
+    }
+    rs_input_files_free(&found);
     rs_strings_free(&all);
-    rs_strings_free(&paths);
-    rs_strings_free(&hashes);
+    free_list(&list);
+    free(folder);
     free(name);
 }
 
@@ -107,67 +214,70 @@ void rs_input_search_free(struct rs_input_search *search)
     rs_strings_free(&search->words);
 }
 
-struct list {
-    struct rs_strings paths, hashes;
-};
-
-static void load_list(struct rs_fields fields, void *target)
+/* Its new hash, or NULL. A file that has gone may be made again, and tells nothing. */
+static const char *change_of(struct rs_input_files *files, const struct list *list, size_t index,
+                             uint64_t until_unix_ns)
 {
-    struct list *list = target;
-    rs_field_texts(fields, "paths", &list->paths);
-    rs_field_texts(fields, "hashes", &list->hashes);
+    const char *hash = hash_of(files, list->paths.items[index], until_unix_ns);
+    return hash && strcmp(hash, list->hashes.items[index]) != 0 ? hash : NULL;
 }
 
-/* Those of a list's files that differ now. One that has gone may be made again, and tells nothing.
- */
-static struct list find_changes(const char *directory, const char *name, uint64_t until_unix_ns)
-{
-    struct list stored = { 0 }, changed = { 0 };
-    struct rs_error absent;
-    uint64_t bytes_read = 0;
-    rs_directory_load(directory, name, load_list, &stored, &absent);
-    for (size_t i = 0; i < stored.paths.count && i < stored.hashes.count; i++) {
-        char *hash = hash_of(stored.paths.items[i], until_unix_ns, &bytes_read);
-        if (hash && strcmp(hash, stored.hashes.items[i]) != 0) {
-            rs_strings_add(&changed.paths, stored.paths.items[i]);
-            rs_strings_add(&changed.hashes, hash);
-        }
-        free(hash);
-    }
-    rs_strings_free(&stored.paths);
-    rs_strings_free(&stored.hashes);
-    return changed;
-}
-
-uint64_t rs_input_files_key(const char *directory, uint64_t key, uint64_t until_unix_ns)
+uint64_t rs_input_files_key(struct rs_input_files *files, const char *directory, uint64_t key,
+                            uint64_t until_unix_ns)
 {
     char *name = list_name(key);
-    struct list changed = find_changes(directory, name, until_unix_ns);
+    struct list list = load_list(directory, name);
     uint64_t other = key;
-    for (size_t i = 0; i < changed.paths.count; i++)
-        other = rs_hash(rs_hash(other, changed.paths.items[i]), changed.hashes.items[i]);
-    rs_strings_free(&changed.paths);
-    rs_strings_free(&changed.hashes);
+    for (size_t i = 0; i < list.paths.count && other == key; i++) {
+        const char *hash = change_of(files, &list, i, until_unix_ns);
+        other = hash ? rs_hash(rs_hash(key, list.paths.items[i]), hash) : key;
+    }
+    free_list(&list);
     free(name);
-    /* The edited input may have led to further files. */
-    return other == key ? key : rs_input_files_key(directory, other, until_unix_ns);
+    /* The list of the edited job tells of any further change. */
+    return other == key ? key : rs_input_files_key(files, directory, other, until_unix_ns);
+}
+
+/* Gives a file of any list that has changed, or NULL; the caller frees it. With `drops`, all such
+ * are taken off their lists. */
+static char *find_changes(const char *directory, bool drops)
+{
+    struct rs_strings names = { 0 };
+    struct rs_input_files files = { 0 };
+    char *folder = rs_format("%s/" RS_INPUTS_FOLDER, directory), *changed = NULL;
+    rs_list_folder(folder, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        struct list list = load_list(folder, names.items[i]), rest = { 0 };
+        for (size_t file = 0; file < list.paths.count; file++) {
+            if (!change_of(&files, &list, file, UINT64_MAX))
+                add_to_list(&rest, list.paths.items[file], list.hashes.items[file]);
+            else if (!changed)
+                changed = rs_strdup(list.paths.items[file]);
+        }
+        if (drops && rest.paths.count < list.paths.count)
+            store_list(folder, names.items[i], &rest);
+        free_list(&rest);
+        free_list(&list);
+    }
+    rs_input_files_free(&files);
+    rs_strings_free(&names);
+    free(folder);
+    return changed;
 }
 
 bool rs_input_files_check(const char *directory, struct rs_error *err)
 {
-    struct rs_strings names = { 0 };
-    char *folder = rs_format("%s/" RS_INPUTS_FOLDER, directory);
-    bool same = true;
-    rs_list_folder(folder, &names);
-    for (size_t i = 0; same && i < names.count; i++) {
-        struct list changed = find_changes(folder, names.items[i], UINT64_MAX);
-        same = changed.paths.count == 0 ||
-               rs_refuse(err, "%s was measured with another %s; if it is the same job, remove %s",
-                         directory, changed.paths.items[0], folder);
-        rs_strings_free(&changed.paths);
-        rs_strings_free(&changed.hashes);
-    }
-    rs_strings_free(&names);
-    free(folder);
+    char *changed = find_changes(directory, false);
+    const bool same =
+        !changed || rs_refuse(err,
+                              "%s was measured with another %s; if it is the same job, remove "
+                              "%s/" RS_INPUTS_FOLDER,
+                              directory, changed, directory);
+    free(changed);
     return same;
+}
+
+void rs_input_files_drop_changed(const char *directory)
+{
+    free(find_changes(directory, true));
 }

@@ -17,14 +17,27 @@ struct rs_input_search {
     uint64_t start_unix_ns;
 };
 
-/* Keeps a list that is there. `files` is the first rank's table. A failure costs only the check. */
+/* Adds to a list that is there. `files` is the first rank's table. A failure costs only the check.
+ */
 void rs_input_files_store(const char *directory, const struct rs_input_search *search,
-                          const struct rs_table *files);
+                          const struct rs_table *files, bool has_other_nodes);
 void rs_input_search_free(struct rs_input_search *search);
+
+/* The files as one launch finds them, so that each is read once. Empty when zeroed. */
+struct rs_input_files {
+    struct rs_input_file *items;
+    size_t count;
+    struct rs_strings paths; /* one for each */
+};
+
+void rs_input_files_free(struct rs_input_files *files);
 
 /* `key` if the files of its list are as they were, or it has none; else another for each content.
  * Changes after `until_unix_ns` are passed over. */
-uint64_t rs_input_files_key(const char *directory, uint64_t key, uint64_t until_unix_ns);
+uint64_t rs_input_files_key(struct rs_input_files *files, const char *directory, uint64_t key,
+                            uint64_t until_unix_ns);
 /* Refuses if a file of any list has changed. */
 bool rs_input_files_check(const char *directory, struct rs_error *err);
+/* When a command has ended: what has changed by now is no input, but its output. */
+void rs_input_files_drop_changed(const char *directory);
 #endif

@@ -2,16 +2,20 @@
 import fcntl
 import json
 import os
+import py_compile
 import shlex
 import signal
+import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from live import NOBODY, RUN, agents, as_nobody, public_folder, started, until
-from support import execute, mpirun, preloaded, program, rankstat, report, steps, two_nodes
+from support import execute, mpirun, preloaded, program, rankstat, report, steps, tool, two_nodes
 
 ECHO = ["sh", "-c", '[ "${PMI_RANK:-$OMPI_COMM_WORLD_RANK}" != 0 ] || cat']
+WAITS = "touch began; until [ -e go ]; do sleep 0.01; done"
 
 
 def bare(**more):
@@ -50,6 +54,87 @@ def test_a_file_that_the_job_changes_is_no_input():
     for text in "ab":
         Path("log").write_text(text)
         execute(*mpirun(1, "mpich"), "sh", "-c", 'cat "$0"; echo $$ >>"$0"', "log", env=bare())
+    assert runs_by_directory() == {"out": 2}
+
+
+def test_each_of_two_edited_files_makes_another_job():
+    for job in 5, 6:
+        for first, second in "aa", "bb", "bc", "ac":
+            Path("first").write_text(first)
+            Path("second").write_text(second)
+            execute(*mpirun(1, "mpich"), "true", "first", "second", env=bare())
+        assert runs_by_directory() == dict.fromkeys(["out", "out.1", "out.2", "out.3"], job - 4)
+
+
+def test_a_launch_reads_an_input_once_however_many_jobs_came_before():
+    Path("data").write_text("data")
+    for text in "abcd":
+        Path("in").write_text(text)
+        execute(*mpirun(1, "mpich"), "true", "data", "in", env=bare())
+    execute(tool("strace", "strace"), "-f", "-o", "trace", "-e", "openat", *mpirun(1, "mpich"),
+            "true", "data", "in", env=bare())
+    assert runs_by_directory()["out.3"] == 2
+    assert Path("trace").read_text().count(f'"{Path.cwd()}/data"') == 1
+
+
+def test_an_input_that_was_edited_during_the_first_launch_is_compared_from_the_second():
+    Path("in").write_text("a")
+    with started(*mpirun(1, "mpich"), "sh", "-c", WAITS, "in", steps(), env=bare()) as job:
+        until(Path("began").exists)
+        time.sleep(0.05)  # past the clock's tick
+        Path("in").write_text("b")
+        Path("go").touch()
+        assert job.wait(120) == 0
+    for text in "bc":
+        Path("in").write_text(text)
+        execute(*mpirun(1, "mpich"), "sh", "-c", WAITS, "in", steps(), env=bare())
+    assert runs_by_directory()["out.1"] == 1
+
+
+def test_an_edited_python_module_makes_another_job_though_its_compiled_copy_was_read():
+    command = [sys.executable, "-c", "import settings"]
+    Path("settings.py").write_text("N = 1")
+    py_compile.compile("settings.py")
+    execute(*mpirun(1, "mpich"), *command, env=bare())
+    for _ in range(2):
+        Path("settings.py").write_text("N = 1000")
+        execute(*mpirun(1, "mpich"), *command, env=bare())
+    assert runs_by_directory() == {"out": 1, "out.1": 2}
+
+
+def test_a_changed_program_that_is_found_by_way_of_path_makes_another_job():
+    Path("bin").mkdir()
+    for ending in b"a", b"b":
+        Path("bin/solver").write_bytes(Path(steps()).read_bytes() + ending)
+        Path("bin/solver").chmod(0o755)
+        execute(*mpirun(1, "mpich"), "solver",
+                env=bare(PATH=f"{Path.cwd()}/bin:{os.environ['PATH']}"))
+    assert runs_by_directory() == {"out": 1, "out.1": 1}
+
+
+def test_an_input_that_one_node_alone_has_does_not_split_a_launch():
+    """Each of the rig's nodes has its own /dev/shm."""
+    stage = 'if [ "$(hostname)" = nodea ]; then cp in /dev/shm/in; sleep 0.05; fi; exec "$@"'
+    for text in "ab":
+        Path("in").write_text(text)
+        execute(two_nodes(), "sh", "-c", stage, "sh", "sh", "-c", 'env "$@" & wait', "sh",
+                *(f"{name}={value}" for name, value in bare().items()), "true", "/dev/shm/in")
+    assert "/dev/shm/in" not in "".join(path.read_text() for path in Path().glob("out*/inputs/*"))
+    assert runs_by_directory() == {"out": 2} and report()["status"] == "complete"
+
+
+def test_the_claims_of_an_edited_input_are_private():
+    for text in "ab":
+        Path("in").write_text(text)
+        execute(*mpirun(1, "mpich"), "true", "in", env=bare(SLURM_JOB_ID=5))
+    assert Path("out/claims").stat().st_mode & 0o077 == 0
+
+
+def test_a_file_that_a_script_writes_after_its_last_step_does_not_stop_resume():
+    for repeat in 1, 2:
+        Path("result").touch()
+        rankstat("run", "--resume", "--repeat", repeat, "-o", "out", "--", "sh", "-c",
+                 '"$@" true; echo $$ >"$0"', "result", *mpirun(1, "mpich"))
     assert runs_by_directory() == {"out": 2}
 
 
