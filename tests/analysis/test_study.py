@@ -1,4 +1,5 @@
 """--repeat and its kin: what each run cost, and the statistics across runs."""
+import json
 import math
 import platform
 import signal
@@ -12,8 +13,8 @@ from pytest import approx
 from importing import SKYLAKE, row, start
 from study_support import (energies, job, machine, read, record, rewrite, rows, spending, starts,
                            study, variant)
-from support import (ENVIRONMENT, RANKSTAT, execute, fits_one_screen, rankstat, report, steps,
-                     two_nodes)
+from support import (ENVIRONMENT, RANKSTAT, execute, fits_one_screen, mpirun, rankstat, report,
+                     steps, two_nodes)
 from sysroot import hwmon
 
 T_4 = 2.776  # Student's t for 95% and four degrees of freedom
@@ -44,6 +45,17 @@ def test_five_runs_give_their_statistics_and_the_warm_up_is_shown_but_not_counte
     assert "without 1 warm-up" in done.stderr and f"+-{margin / 103:.1%}" in done.stderr
     lines = rankstat("report", "out").stdout.splitlines()
     assert "500 J" in next(line for line in lines if "warm-up 1" in line)
+
+
+def test_each_run_has_every_figure_that_the_job_has():
+    rankstat("run", "-q", "--repeat", 2, "-o", "out", "--", *mpirun(2, "mpich"), steps("mpich"),
+             "burn=50", "barrier", "create=file")
+    whole = {name: value for name, value in report()["job"]["metrics"].items() if value is not None}
+    runs = json.loads(rankstat("report", "out", "--by", "run", "-m", ",".join(whole), "-f",
+                               "json").stdout)["rows"]
+    assert [name for name in whole for run in runs if run["values"][name] is None] == []
+    for name in "compute_time_s", "idle_time_s", "io_time_s", "mpi_setup_s":
+        assert statistics.mean(run["values"][name] for run in runs) == approx(whole[name], abs=1e-6)
 
 
 def test_without_energy_time_is_studied_and_the_report_says_why():

@@ -68,7 +68,8 @@ static void add_step(struct sums *sums, const struct rs_summary *summary, const 
         sums->offered_s += step.longest_s * rank->team.threads;
         rs_team_times_add(&sums->team, 1, &rank->team);
         rs_time_use_add(&sums->use, 1, &rank->use);
-        sums->uses |= rank->thread_count > 0 ? rs_uses_of(rank->runs) : 0;
+        /* A rank with no thread has no such figure. Its list of threads may be freed by now. */
+        sums->uses |= !isnan(idle.value) || idle.note ? rs_uses_of(rank->runs) : 0;
         if (isnan(rank->scope.figures[RS_OFF_CPU_SHARE].value))
             sums->why_no_off_cpu = rank->scope.figures[RS_OFF_CPU_SHARE].note;
         if (idle.note)
