@@ -132,6 +132,7 @@ static struct rs_segment_map *remove_process(struct rs_process_table *table,
     rs_process_retire_threads(table, process, false);
     process->facts.ending = ending;
     process->facts.exit_status = exit_status;
+    process->facts.last_resident_bytes = process->memory.resident.bytes;
     if (process->heard)
         add_ended_process(process->totals, &process->facts);
     struct rs_memory_looks *looks = &process->totals->memory;

@@ -1,5 +1,6 @@
 #include "agent/rank_totals.h"
 
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,9 @@ enum { ROWS_FOR_ANY_THREAD = 1024, MAX_ROWS = 2048 };
 /* What may go unseen in any rank: a little, a share, and the end of each thread. */
 #define ALWAYS_UNSEEN_NS (30 * RS_NS_PER_MS)
 #define UNSEEN_PER_THREAD_NS UINT64_C(200000)
+/* The kernel frees a child's memory after its last reading, but charges that to its parent. */
+#define USUAL_FREEING_NS_PER_KIB 20
+#define SLOWEST_FREEING_NS_PER_KIB 100
 enum { UNSEEN_ONE_IN = 50, DOUBTFUL_PEAK_ONE_IN = 10 };
 
 static void reduce(uint64_t *amount, uint64_t part)
@@ -153,8 +157,11 @@ void rs_rank_totals_add_process(struct rs_rank_totals *totals,
     }
     if (process->loss)
         totals->loss = process->loss;
-    if (process->family.cpu_ns > totals->largest_family.cpu_ns)
+    totals->freed_bytes += process->last_resident_bytes;
+    if (process->family.cpu_ns > totals->largest_family.cpu_ns) {
         totals->largest_family = process->family;
+        totals->freed_by_head_bytes = process->last_resident_bytes;
+    }
     if (replaces_main_process(totals, process))
         replace_main_process(totals, process);
 }
@@ -251,7 +258,18 @@ static void move_threads(struct rs_rank_totals *totals, struct rs_rank_record *r
     free(totals->rows);
 }
 
-/* Clearing up after an exit is never seen, but is the kernel's work. */
+/* The kernel calls it user time in a child that was too short to meet a tick. */
+static struct rs_usage without_freeing(const struct rs_rank_totals *totals, struct rs_usage unseen,
+                                       uint64_t ns_per_kib)
+{
+    const uint64_t ns = (totals->freed_bytes - totals->freed_by_head_bytes) / 1024 * ns_per_kib;
+    reduce(&unseen.cpu_ns, ns);
+    reduce(&unseen.system_ns, ns);
+    unseen.user_ns = rs_clamp_ns(unseen.user_ns, 0, unseen.cpu_ns);
+    return unseen;
+}
+
+/* The rest of clearing up after an exit is never seen either, but is the kernel's work. */
 static bool is_beyond_doubt(const struct rs_rank_totals *totals, const struct rs_usage *unseen)
 {
     const uint64_t doubt_ns = ALWAYS_UNSEEN_NS + totals->usage.cpu_ns / UNSEEN_ONE_IN +
@@ -259,7 +277,7 @@ static bool is_beyond_doubt(const struct rs_rank_totals *totals, const struct rs
     return unseen->cpu_ns > doubt_ns && unseen->user_ns > doubt_ns;
 }
 
-/* Threads that died unannounced share it. They stay labelled as estimates. */
+/* Threads that died unannounced share it, as far as their lives allow. They stay estimates. */
 static void share_among_stale(const struct rs_rank_totals *totals, const struct rs_usage *unseen,
                               struct rs_rank_record *rank)
 {
@@ -270,7 +288,9 @@ static void share_among_stale(const struct rs_rank_totals *totals, const struct 
     for (struct rs_thread_record *thread = rank->threads; thread < end; thread++) {
         if (!lacks_its_end(totals, thread))
             continue;
-        const double share = ((double)thread->usage.cpu_ns + 1) / all_ns;
+        const double room_ns = fmax((double)thread->wall_ns - (double)thread->usage.cpu_ns, 0),
+                     share = fmin(((double)thread->usage.cpu_ns + 1) / all_ns,
+                                  room_ns / ((double)unseen->cpu_ns + 1));
         thread->usage.cpu_ns += (uint64_t)(share * (double)unseen->cpu_ns);
         thread->usage.user_ns += (uint64_t)(share * (double)unseen->user_ns);
         thread->usage.system_ns += (uint64_t)(share * (double)unseen->system_ns);
@@ -282,13 +302,15 @@ static void add_unseen_work(const struct rs_rank_totals *totals, struct rs_rank_
 {
     struct rs_usage unseen = totals->largest_family;
     rs_usage_subtract(&unseen, &totals->usage);
+    const struct rs_usage least = without_freeing(totals, unseen, SLOWEST_FREEING_NS_PER_KIB);
+    unseen = without_freeing(totals, unseen, USUAL_FREEING_NS_PER_KIB);
     const bool is_cut_off = totals->entered_other_network && !totals->was_heard_from_other_network;
     const char *loss = is_cut_off ? RS_WHY_CUT_OFF : totals->loss;
     const bool is_unexplained =
-        !*totals->unheard && !totals->has_stale_usage && is_beyond_doubt(totals, &unseen);
+        !*totals->unheard && !totals->has_stale_usage && is_beyond_doubt(totals, &least);
     const bool is_significant =
         loss || is_unexplained ||
-        (unseen.cpu_ns >= NOTABLE_CPU_NS && unseen.cpu_ns >= totals->usage.cpu_ns);
+        (least.cpu_ns >= NOTABLE_CPU_NS && least.cpu_ns >= totals->usage.cpu_ns);
     if (!is_significant && !*totals->unheard) {
         share_among_stale(totals, &unseen, rank);
         return;

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from differential import AS_A_RANK
-from live import agents, processes, started, until
+from live import RUN, agents, processes, started, until
 from support import (RANKSTAT, execute, measure, mpirun, openmp_program, preloaded, program,
                      reasons, report, steps, tool, two_cpus)
 
@@ -34,6 +34,25 @@ def test_a_program_with_no_launcher_is_reconciled_with_the_kernel_too():
     work = f"system=env -u LD_PRELOAD {steps()} burn=500"
     execute(steps("openmpi"), work, env=preloaded(OUTPUT="out"))
     assert report()["job"]["metrics"]["cpu_time_s"] >= 0.5
+
+
+FORKS = """import os, signal
+held = b"x" * (300 << 20)
+for child in range(60):
+    if os.fork() == 0:
+        os.kill(os.getpid(), signal.SIGTERM) if child == {killed} else os._exit(0)
+    usage = os.wait3(0)[2]
+    print(usage.ru_utime + usage.ru_stime)"""
+
+
+@pytest.mark.parametrize("killed", [None, 3])
+def test_freeing_childrens_memory_is_neither_unseen_work_nor_that_of_one_that_was_killed(killed):
+    printed = execute(*RUN, sys.executable, "-c", FORKS.format(killed=killed)).stdout
+    found = report()
+    _, *children = found["ranks"][0]["threads"]
+    assert found["status"] == "complete" and len(children) == 60
+    assert max(child["metrics"]["cpu_time_s"] for child in children) < sum(
+        map(float, printed.split())) / 3
 
 
 def test_256_threads_with_6_events_under_a_hard_limit_of_1024_descriptors():
