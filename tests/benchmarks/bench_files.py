@@ -24,11 +24,11 @@ def bench_a_file_calls_cost():
         shutil.rmtree("out", ignore_errors=True)
         runs.append((execute(built).stdout + execute(*RUN, built).stdout).split())
     columns = [list(map(float, column)) for column in zip(*runs)]
-    added, floor, opening = map(mean, columns[5:8])
+    added, floor, opening = map(mean, columns[6:9])
     assert files()["data"]["reads"] == 101 * 1000
     print(f"\npread: {added:.1f} ns added, {added / floor:.2f} times a wrapper of two timestamps;\n"
-          f"open and close: {opening:.0f} ns added")
-    for name, own, alone in zip(("putc", "fwrite"), columns[8:], columns[3:5]):
+          f"open and close: {opening:.0f} ns added; a new path: {mean(columns[11]):.0f} ns")
+    for name, own, alone in zip(("putc", "fwrite"), columns[9:11], columns[3:5]):
         ratio = median(a / b for a, b in zip(own, alone))
         print(f"buffered {name}: {ratio:.2f} times {median(alone):.2f} ns")
         assert ratio <= MOST_OVER_BARE

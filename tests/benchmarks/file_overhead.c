@@ -1,6 +1,7 @@
 /* Prints medians over many batches, in ns a call: what the wrapper and the floor add to a pread of
- * one byte, what the wrapper adds to an open with its close, and a buffered putc and fwrite. A
- * pointer from dlsym leads past the wrapper. */
+ * one byte, what the wrapper adds to an open with its close, a buffered putc and fwrite, and what
+ * it adds to a look at a new name in an open folder. A pointer from dlsym leads past the wrapper.
+ */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -14,7 +15,8 @@ enum { ROUNDS = 101, CALLS = 1000, OPENS = 50 };
 static __typeof__(pread) *bare_pread;
 static __typeof__(open) *bare_open;
 static __typeof__(close) *bare_close;
-static int fd;
+static __typeof__(faccessat) *bare_access, *volatile chosen_access;
+static int fd, folder;
 static FILE *stream;
 static char byte;
 static volatile uint64_t sum;
@@ -69,6 +71,20 @@ static double read_ns(__typeof__(pread) *function)
     return batch_ns(read_byte, CALLS);
 }
 
+static void look(void)
+{
+    static unsigned looks;
+    char name[16];
+    snprintf(name, sizeof name, "%u", looks++ % 1000);
+    sum += (uint64_t)chosen_access(folder, name, F_OK, 0);
+}
+
+static double look_ns(__typeof__(faccessat) *function)
+{
+    chosen_access = function;
+    return batch_ns(look, OPENS);
+}
+
 static int by_value(const void *left, const void *right)
 {
     return (*(const double *)left > *(const double *)right) -
@@ -77,12 +93,14 @@ static int by_value(const void *left, const void *right)
 
 int main(void)
 {
-    static double found[5][ROUNDS];
+    static double found[6][ROUNDS];
     static char buffer[16 * CALLS]; /* a round's, so that no batch holds a system call */
     *(void **)&bare_pread = dlsym(RTLD_DEFAULT, "pread");
     *(void **)&bare_open = dlsym(RTLD_DEFAULT, "open");
     *(void **)&bare_close = dlsym(RTLD_DEFAULT, "close");
     fd = open("data", O_CREAT | O_RDWR, 0600);
+    *(void **)&bare_access = dlsym(RTLD_DEFAULT, "faccessat");
+    folder = open(".", O_RDONLY);
     stream = fopen("stream", "w");
     if (write(fd, "x", 1) != 1 || !stream || setvbuf(stream, buffer, _IOFBF, sizeof buffer) != 0)
         return 1;
@@ -93,6 +111,7 @@ int main(void)
         found[2][round] = batch_ns(open_wrapped, OPENS) - batch_ns(open_bare, OPENS);
         found[3][round] = batch_ns(put_byte, CALLS);
         found[4][round] = batch_ns(put_bytes, CALLS);
+        found[5][round] = look_ns(faccessat) - look_ns(bare_access);
         fflush(stream);
     }
     for (size_t i = 0; i < sizeof found / sizeof *found; i++) {

@@ -170,6 +170,23 @@ def test_a_descriptor_counts_to_what_it_stands_for_now():
         "closed": 7, "duplicated": 7, "threaded": 7, "high": 7}
 
 
+def test_a_path_within_an_open_folder_follows_what_that_descriptor_stands_for_now():
+    long = "/".join(["d" * 100] * 3)
+    for name in "a", "b", long:
+        Path(name).mkdir(parents=True)
+        Path(name, "file").touch()
+    execute(*RUN, sys.executable, "-c", f"""import os
+for name, calls in ("a", 2), ("b", 3), ("{long}", 4):
+    folder = os.open(name, os.O_RDONLY)
+    for _ in range(calls):
+        os.stat("file", dir_fd=folder)
+    os.stat("{long}/file")
+    os.close(folder)""")
+    found = {path[-6:]: row["metadata_calls"] for path, row in files().items()
+             if path.endswith("/file")}
+    assert found == {"a/file": 2, "b/file": 3, "d/file": 4 + 3}
+
+
 def test_a_rank_keeps_its_costliest_files_and_sums_the_rest_by_folder():
     execute(*RUN, file_user(), "many")
     found = files()

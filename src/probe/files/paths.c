@@ -26,12 +26,14 @@ bool rs_path_of_descriptor(int fd, char *path, size_t size)
     return true;
 }
 
-bool rs_absolute_path(int folder, const char *given, char *path, size_t size)
+bool rs_path_of_folder(int folder, char *path, size_t size)
 {
-    *path = '\0';
-    if (*given != '/' && !(folder == AT_FDCWD ? rs_syscall(SYS_getcwd, path, size) > 0
-                                              : rs_path_of_descriptor(folder, path, size)))
-        return false;
+    return folder == AT_FDCWD ? rs_syscall(SYS_getcwd, path, size) > 0
+                              : rs_path_of_descriptor(folder, path, size);
+}
+
+bool rs_append_path(char *path, size_t size, const char *given)
+{
     size_t used = strcmp(path, "/") == 0 ? 0 : strlen(path);
     for (size_t length; *given; given += length + (given[length] == '/')) {
         length = strcspn(given, "/");

@@ -11,7 +11,9 @@
 
 bool rs_path_of_descriptor(int fd, char *path, size_t size);
 /* `folder` is as for openat. */
-bool rs_absolute_path(int folder, const char *given, char *path, size_t size);
+bool rs_path_of_folder(int folder, char *path, size_t size);
+/* To that of a folder, or to "". False if it does not fit. */
+bool rs_append_path(char *path, size_t size, const char *given);
 /* False for sockets, devices and the kernel's own files. */
 bool rs_is_path_of_file(const char *path);
 /* One that is too long loses its middle. */

@@ -253,16 +253,33 @@ uint32_t rs_slot_of_new_descriptor(struct rs_thread_row *row, int fd)
     return end_change(tally, slot);
 }
 
+/* Into `scratch`. A walk over a tree names each folder many times, so its slot spares /proc. */
+static bool name_folder(struct rs_thread_row *row, int folder)
+{
+    enum { LONGEST_WHOLE = RS_FILE_PATH_SIZE - 8 }; /* a longer one may have been shortened */
+    struct rs_file_section *section = row->files.section;
+    const uint64_t slot = folder >= 0 ? rs_cached_slot(row, folder) : RS_UNKNOWN_FILE;
+    const size_t length = slot >= RS_FIRST_FILE && slot < RS_FILE_SLOTS
+                              ? strlen(section->slots[slot].path)
+                              : SIZE_MAX;
+    if (length > LONGEST_WHOLE)
+        return rs_path_of_folder(folder, section->scratch, sizeof section->scratch);
+    memcpy(section->scratch, section->slots[slot].path, length + 1);
+    return true;
+}
+
 uint32_t rs_slot_of_path(struct rs_thread_row *row, int folder, const char *path)
 {
     struct rs_file_tally *tally = &row->files;
+    if (folder >= 0 && *path != '/')
+        rs_slot_of_descriptor(row, folder);
     if (!begin_change(tally))
         return RS_UNKNOWN_FILE;
     struct rs_file_section *section = tally->section;
-    return end_change(tally,
-                      rs_absolute_path(folder, path, section->scratch, sizeof section->scratch)
-                          ? slot_of_scratch(row)
-                          : RS_OTHER_FILES);
+    *section->scratch = '\0';
+    const bool is_named = (*path == '/' || name_folder(row, folder)) &&
+                          rs_append_path(section->scratch, sizeof section->scratch, path);
+    return end_change(tally, is_named ? slot_of_scratch(row) : RS_OTHER_FILES);
 }
 
 uint32_t rs_slot_of_other_files(struct rs_file_tally *tally)
