@@ -5,22 +5,30 @@
 
 enum { PAUSE_US = 50, MOST_PAUSES = 5000 };
 
-static _Atomic uint32_t holds, forks;
-static RS_THREAD_LOCAL uint32_t own_holds, own_forks;
+/* Signed, since a signal handler may fork between the changes to a count and to the thread's own.
+ */
+static _Atomic int32_t holds, forks;
+static RS_THREAD_LOCAL int32_t own_holds, own_forks;
+/* Nobody waits for one that another has waited for in vain. */
+static _Atomic bool hold_is_stuck, fork_is_stuck;
 
 void rs_fork_guard_take(void)
 {
     holds++;
     if (own_holds++ > 0)
         return;
-    for (int pauses = 0; forks > own_forks && pauses < MOST_PAUSES; pauses++)
+    for (int pauses = 0; forks > own_forks && !fork_is_stuck; pauses++) {
         rs_sleep_us(PAUSE_US);
+        if (pauses == MOST_PAUSES)
+            fork_is_stuck = true;
+    }
 }
 
 void rs_fork_guard_release(void)
 {
     own_holds--;
-    holds--;
+    if (--holds == 0)
+        hold_is_stuck = false;
 }
 
 /* It is the fork that gives way, or a stream of them could stop every dlopen. */
@@ -28,16 +36,19 @@ static void before_fork(void)
 {
     own_forks++;
     forks++;
-    for (int pauses = 0; holds > own_holds && pauses < MOST_PAUSES; pauses++) {
+    for (int pauses = 0; holds > own_holds && !hold_is_stuck; pauses++) {
         forks--;
         rs_sleep_us(PAUSE_US);
         forks++;
+        if (pauses == MOST_PAUSES)
+            hold_is_stuck = true;
     }
 }
 
 static void in_parent(void)
 {
-    forks--;
+    if (--forks == 0)
+        fork_is_stuck = false;
     own_forks--;
 }
 
@@ -45,6 +56,7 @@ static void in_child(void)
 {
     holds = own_holds;
     forks = --own_forks;
+    hold_is_stuck = fork_is_stuck = false;
 }
 
 void rs_fork_guard_start(void)
