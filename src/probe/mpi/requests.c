@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "probe/mpi/files.h"
 #include "probe/mpi/handle_map.h"
@@ -161,11 +162,12 @@ static void give_up_on(struct rs_mpi_tally *tally, const struct rs_mpi_watch *wa
 }
 
 /* Once a request completes, another thread may be given its handle before this one has looked it
- * up. So the entries are claimed beforehand. */
+ * up. So with threads the entries are claimed beforehand. Without, many handles are only copied. */
 void *rs_mpi_watch_carefully(struct rs_mpi_tally *tally, struct rs_mpi_watch *watch, void *status)
 {
     void *spare = watch->spare;
     watch->claims = watch->few_claims;
+    watch->holds_copy = !rs_mpi.threaded;
     if (watch->count < 0 || !watch->requests)
         watch->count = 0;
     if (watch->count > RS_MPI_WATCHED_ON_STACK) {
@@ -180,17 +182,31 @@ void *rs_mpi_watch_carefully(struct rs_mpi_tally *tally, struct rs_mpi_watch *wa
         watch->claims = many;
         spare = many + watch->count;
     }
-    for (int i = 0; i < watch->count; i++) {
+    if (watch->holds_copy && watch->count > 0)
+        memcpy(watch->claims, watch->requests, (size_t)watch->count * rs_mpi.abi.handle_size);
+    for (int i = 0; !watch->holds_copy && i < watch->count; i++) {
         const rs_mpi_handle key = rs_mpi_handle_at(watch->requests, i);
         watch->claims[i] = (struct rs_mpi_claim){ key, rs_mpi_map_claim(&followed, key) };
     }
     return watch->statuses = rs_mpi_status_or(status, spare);
 }
 
+static bool has_claimed(const struct rs_mpi_watch *watch)
+{
+    return watch->claims && !watch->holds_copy;
+}
+
+static rs_mpi_handle handle_before(const struct rs_mpi_watch *watch, int index)
+{
+    return has_claimed(watch)
+               ? watch->claims[index].key
+               : rs_mpi_handle_at(watch->claims ? (const void *)watch->claims : watch->copy, index);
+}
+
 static struct rs_mpi_slot *slot_of(const struct rs_mpi_watch *watch, int index)
 {
-    return watch->claims ? watch->claims[index].slot
-                         : rs_mpi_map_find(&followed, rs_mpi_handle_at(watch->copy, index));
+    return has_claimed(watch) ? watch->claims[index].slot
+                              : rs_mpi_map_find(&followed, handle_before(watch, index));
 }
 
 void rs_mpi_note_wait_for_requests(struct rs_mpi_tally *tally, uint64_t ticks,
@@ -230,7 +246,7 @@ void rs_mpi_note_wait_for_requests(struct rs_mpi_tally *tally, uint64_t ticks,
 static void drop(struct rs_mpi_watch *watch, int index, struct rs_mpi_slot *slot)
 {
     rs_mpi_map_remove(slot);
-    if (watch->claims)
+    if (has_claimed(watch))
         watch->claims[index].slot = NULL;
 }
 
@@ -239,16 +255,14 @@ static void drop_failed(struct rs_mpi_watch *watch)
 {
     for (int i = 0; i < watch->count; i++) {
         struct rs_mpi_slot *slot = slot_of(watch, i);
-        const rs_mpi_handle before =
-            watch->claims ? watch->claims[i].key : rs_mpi_handle_at(watch->copy, i);
-        if (slot && before != rs_mpi_handle_at(watch->requests, i))
+        if (slot && handle_before(watch, i) != rs_mpi_handle_at(watch->requests, i))
             drop(watch, i, slot);
     }
 }
 
 static void release(const struct rs_mpi_watch *watch)
 {
-    for (int i = 0; i < watch->count; i++)
+    for (int i = 0; has_claimed(watch) && i < watch->count; i++)
         if (watch->claims[i].slot)
             rs_mpi_map_publish(watch->claims[i].slot, watch->claims[i].key);
     if (watch->claims != watch->few_claims)

@@ -78,6 +78,7 @@ struct rs_mpi_watch {
         rs_mpi_handle key;
         struct rs_mpi_slot *slot;
     } * claims, few_claims[RS_MPI_WATCHED_ON_STACK];
+    bool holds_copy; /* `claims`, if there is one, is only the room for a longer copy */
     struct rs_mpi_status spare[RS_MPI_WATCHED_ON_STACK];
 };
 
