@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import resource
 import sys
 from pathlib import Path
 
@@ -175,16 +176,46 @@ def test_a_path_within_an_open_folder_follows_what_that_descriptor_stands_for_no
     for name in "a", "b", long:
         Path(name).mkdir(parents=True)
         Path(name, "file").touch()
-    execute(*RUN, sys.executable, "-c", f"""import os
-for name, calls in ("a", 2), ("b", 3), ("{long}", 4):
-    folder = os.open(name, os.O_RDONLY)
-    for _ in range(calls):
-        os.stat("file", dir_fd=folder)
-    os.stat("{long}/file")
-    os.close(folder)""")
+    execute("cc", "-xc", "-", "-o", "p", input=f"""#include <fcntl.h>
+        #include <unistd.h>
+        void look(const char *name, int calls) {{
+            int folder = open(name, O_RDONLY);
+            while (calls--) faccessat(folder, "file", F_OK, 0);
+            access("{long}/file", F_OK);
+            close(folder); }}
+        int main(void) {{ look("a", 2); look("b", 3); look("{long}", 4); }}""")
+    execute(*RUN, "./p")
     found = {path[-6:]: row["metadata_calls"] for path, row in files().items()
              if path.endswith("/file")}
     assert found == {"a/file": 2, "b/file": 3, "d/file": 4 + 3}
+
+
+MANY_DESCRIPTORS = """#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+int main(void) {
+    static int fds[3000], ends[2];
+    char name[16];
+    for (int i = 0; i < 3000; i++)
+        fds[i] = sprintf(name, "many/%d", i) ? open(name, O_CREAT | O_WRONLY, 0600) : -1;
+    for (int round = 0; round < 10; round++)
+        for (int i = 0; i < 3000; i++)
+            if (write(fds[i], "x", 1) != 1) return 1;
+    if (pipe(ends) || dup2(ends[1], fds[2000]) < 0 || write(fds[2000], "no file", 7) != 7) return 1;
+    for (int fd = 5000; fd < 25000; fd++) close(fd);
+}"""
+
+
+def test_thousands_of_descriptors_are_exact_and_not_named_again_at_every_call():
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 4096:
+        pytest.skip("'ulimit -n' is too low")
+    Path("many").mkdir()
+    execute("cc", "-xc", "-", "-o", "p", input=MANY_DESCRIPTORS)
+    execute("sh", "-c", 'ulimit -n 4096; exec "$@"', "sh", tool("strace", "strace"), "-f", "-o",
+            "trace", "-e", "readlinkat", *RUN, "./p")
+    assert sum(row["bytes_written"] for path, row in files().items()
+               if path.startswith("many/") or path == "(other)") == 30000
+    assert Path("trace").read_text().count("readlinkat(") < 3 * 3000
 
 
 def test_a_rank_keeps_its_costliest_files_and_sums_the_rest_by_folder():

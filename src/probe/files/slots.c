@@ -13,7 +13,7 @@
 
 _Static_assert(RS_NOT_A_FILE + 1 < RS_FILE_DESCRIPTORS, "a slot fits beside a descriptor's key");
 
-enum { CALLS_BETWEEN_TRIES = 251 };
+enum { CALLS_BETWEEN_TRIES = 251, SLOTLESS_DESCRIPTORS = 1 << 16 };
 
 _Atomic uint64_t rs_descriptor_generations[RS_FILE_DESCRIPTORS];
 
@@ -232,12 +232,47 @@ static uint32_t slot_of_scratch(struct rs_thread_row *row)
     return slot;
 }
 
+/* Descriptors that share an entry of a thread's cache would keep evicting each other. So once there
+ * are such, those with no slot of their own are also kept here, in the same form, for all threads.
+ */
+static _Atomic uint64_t *_Atomic slotless;
+
+static _Atomic uint64_t *slotless_entry(int fd)
+{
+    return &slotless[(uint32_t)fd % SLOTLESS_DESCRIPTORS];
+}
+
+static void note_slotless(int fd, uint64_t entry)
+{
+    const size_t size = SLOTLESS_DESCRIPTORS * sizeof *slotless;
+    _Atomic uint64_t *none = NULL,
+                     *made = !slotless && fd >= RS_FILE_DESCRIPTORS ? rs_map_private(size) : NULL;
+    if (made && !atomic_compare_exchange_strong(&slotless, &none, made))
+        rs_unmap((void *)made, size);
+    if (slotless)
+        *slotless_entry(fd) = entry;
+}
+
+/* Above RS_NOT_A_FILE if it is not known, or if this thread may have a slot for it. */
+static uint64_t known_slot(const struct rs_thread_row *row, int fd)
+{
+    const uint64_t own = rs_cached_slot(row, fd);
+    if (own <= RS_NOT_A_FILE || !slotless)
+        return own;
+    const uint64_t slot = *slotless_entry(fd) - rs_descriptor_key(fd) - 1;
+    return slot == RS_OTHER_FILES && RS_FIRST_FILE + row->files.file_count < RS_FILE_SLOTS
+               ? RS_UNKNOWN_FILE
+               : slot;
+}
+
 /* No fstat, for which a parallel file system would ask its servers. */
 uint32_t rs_slot_of_new_descriptor(struct rs_thread_row *row, int fd)
 {
     struct rs_file_tally *tally = &row->files;
-    if (rs_cached_slot(row, fd) == RS_OTHER_FILES && ++tally->unkept_calls < CALLS_BETWEEN_TRIES)
-        return RS_OTHER_FILES;
+    const uint64_t known = known_slot(row, fd);
+    if (known == RS_NOT_A_FILE ||
+        (known == RS_OTHER_FILES && ++tally->unkept_calls < CALLS_BETWEEN_TRIES))
+        return (uint32_t)known;
     if (fd < 0 || !begin_change(tally))
         return RS_UNKNOWN_FILE;
     struct rs_file_section *section = tally->section;
@@ -247,10 +282,18 @@ uint32_t rs_slot_of_new_descriptor(struct rs_thread_row *row, int fd)
     if (!is_pipe && !rs_path_of_descriptor(fd, section->scratch, sizeof section->scratch))
         return end_change(tally, RS_UNKNOWN_FILE);
     const uint32_t slot = is_pipe ? RS_NOT_A_FILE : slot_of_scratch(row);
+    const bool has_own_slot = slot != RS_OTHER_FILES && slot != RS_NOT_A_FILE;
+    note_slotless(fd, has_own_slot ? 0 : key + 1 + slot);
     row->descriptors[index] = key + 1 + slot;
     if (tally->descriptor_count <= index)
         tally->descriptor_count = index + 1;
     return end_change(tally, slot);
+}
+
+bool rs_descriptor_is_closed(const struct rs_thread_row *row, int fd)
+{
+    return known_slot(row, fd) > RS_NOT_A_FILE && rs_sandbox_allows_sockets() &&
+           rs_syscall(SYS_fcntl, fd, F_GETFD) == -EBADF;
 }
 
 /* Into `scratch`. A walk over a tree names each folder many times, so its slot spares /proc. */

@@ -46,6 +46,9 @@ static inline uint32_t rs_slot_of_descriptor(struct rs_thread_row *row, int fd)
     return rs_slot_of_new_descriptor(row, fd);
 }
 
+/* Quicker than failing to name it, for programs that close every number that there is. */
+bool rs_descriptor_is_closed(const struct rs_thread_row *row, int fd);
+
 /* `folder` is as for openat. Links are not followed. */
 uint32_t rs_slot_of_path(struct rs_thread_row *row, int folder, const char *path);
 /* RS_OTHER_FILES, once the thread has slots. */

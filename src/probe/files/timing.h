@@ -75,7 +75,10 @@ RS_FILE_INLINE void rs_file_call_end(struct rs_file_call call, enum rs_file_use 
 /* Another thread may be given the number before the call has returned. */
 RS_FILE_INLINE struct rs_file_call rs_file_closing(int fd)
 {
-    const struct rs_file_call call = rs_file_call_on(fd, RS_FILE_METADATA);
+    const struct rs_file_call call =
+        rs_is_programs_call(rs_row) && rs_descriptor_is_closed(rs_row, fd)
+            ? rs_file_call_begin(rs_row, RS_UNKNOWN_FILE, RS_FILE_METADATA)
+            : rs_file_call_on(fd, RS_FILE_METADATA);
     rs_forget_descriptor(fd);
     return call;
 }
