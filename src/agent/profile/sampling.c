@@ -14,6 +14,10 @@
 /* Between these, a few rings are read after an eighth of the run so far, if the agent is awake. */
 #define SHORTEST_READ_GAP_NS (50 * RS_NS_PER_MS)
 #define LONGEST_READ_GAP_NS RS_NS_PER_S
+/* A job that maps code after its start may be compiling it, and soon removes each file. */
+#define START_NS RS_NS_PER_S
+#define COMPILING_NS (2 * RS_NS_PER_S)
+#define COMPILING_READ_GAP_NS (100 * RS_NS_PER_MS)
 
 struct sampled_thread {
     const struct rs_stored_counters *counters;
@@ -40,6 +44,7 @@ struct rs_sampling {
     size_t process_count;
     uint64_t due_ns, last_serial;
     uint64_t start_ns, read_ns, rest_until_ns;
+    uint64_t mapped_ns; /* when a ring last told of new code, after the start */
 };
 
 struct rs_sampling *rs_sampling_start(struct rs_counter_setup *setup, bool has_stacks,
@@ -115,6 +120,9 @@ static void read_process(struct rs_sampled_process *process)
         /* Only a thread's own ring tells what it has mapped. */
         process->batch.lacks_mappings = process->batch.lacks_mappings || !thread->has_clock;
     }
+    if (process->batch.mapping_count > 0 && process->latest_time > 0 &&
+        rs_ns_since(process->sampling->start_ns) > START_NS)
+        process->sampling->mapped_ns = rs_now_ns();
     post(process);
 }
 
@@ -180,21 +188,32 @@ static void start_due_clocks(struct rs_sampling *sampling)
         start_clocks(sampling->processes[i], rs_now_ns() + FIRST_SAMPLE_NS / 2);
 }
 
+/* Large rings seldom ask, yet periods are tuned and mappings followed only when they are read.
+ * Gives when the agent must wake for that. */
+static uint64_t read_few_rings(struct rs_sampling *sampling)
+{
+    if (sampling->rules.rate.thread_count == 0 || has_many_threads(sampling))
+        return UINT64_MAX;
+    const uint64_t longest_ns = rs_ns_since(sampling->mapped_ns) < COMPILING_NS
+                                    ? COMPILING_READ_GAP_NS
+                                    : LONGEST_READ_GAP_NS;
+    if (rs_ns_since(sampling->read_ns) >=
+        rs_clamp_ns(rs_ns_since(sampling->start_ns) / 8, SHORTEST_READ_GAP_NS, longest_ns))
+        rs_sampling_read(sampling);
+    return rs_ns_since(sampling->mapped_ns) < COMPILING_NS
+               ? sampling->read_ns + COMPILING_READ_GAP_NS
+               : UINT64_MAX;
+}
+
 uint64_t rs_sampling_tick(struct rs_sampling *sampling)
 {
     if (!sampling)
         return UINT64_MAX;
     if (sampling->due_ns <= rs_now_ns())
         start_due_clocks(sampling);
-    /* Large rings seldom ask, yet periods are tuned and mappings followed only when they are read.
-     */
-    if (sampling->rules.rate.thread_count > 0 && !has_many_threads(sampling) &&
-        rs_ns_since(sampling->read_ns) >= rs_clamp_ns(rs_ns_since(sampling->start_ns) / 8,
-                                                      SHORTEST_READ_GAP_NS, LONGEST_READ_GAP_NS))
-        rs_sampling_read(sampling);
-    return sampling->rest_until_ns > rs_now_ns()
-               ? rs_clamp_ns(sampling->rest_until_ns, 0, sampling->due_ns)
-               : sampling->due_ns;
+    const uint64_t due_ns = rs_clamp_ns(read_few_rings(sampling), 0, sampling->due_ns);
+    return sampling->rest_until_ns > rs_now_ns() ? rs_clamp_ns(sampling->rest_until_ns, 0, due_ns)
+                                                 : due_ns;
 }
 
 struct rs_sampled_process *rs_sampling_add_process(struct rs_sampling *sampling,
