@@ -58,6 +58,7 @@ void rs_input_files_free(struct rs_input_files *files)
 
 struct list {
     struct rs_strings paths, hashes;
+    uint64_t proven; /* so many of the first have come through a whole command unchanged */
 };
 
 static char *list_name(uint64_t key)
@@ -82,6 +83,7 @@ static void load_fields(struct rs_fields fields, void *target)
     struct list *list = target;
     rs_field_texts(fields, "paths", &list->paths);
     rs_field_texts(fields, "hashes", &list->hashes);
+    list->proven = rs_field_amount(fields, "proven");
 }
 
 /* Empty if it is absent or damaged. */
@@ -100,8 +102,8 @@ static void store_list(const char *directory, const char *name, const struct lis
 {
     struct rs_error ignored;
     rs_directory_store(directory, name,
-                       json_pack("{so so}", "paths", rs_json_texts(&list->paths), "hashes",
-                                 rs_json_texts(&list->hashes)),
+                       json_pack("{so so sI}", "paths", rs_json_texts(&list->paths), "hashes",
+                                 rs_json_texts(&list->hashes), "proven", (json_int_t)list->proven),
                        RS_REPLACE, &ignored);
 }
 
@@ -238,8 +240,8 @@ uint64_t rs_input_files_key(struct rs_input_files *files, const char *directory,
     return other == key ? key : rs_input_files_key(files, directory, other, until_unix_ns);
 }
 
-/* Gives a file of any list that has changed, or NULL; the caller frees it. With `drops`, all such
- * are taken off their lists. */
+/* Gives a file of any list that has changed, or NULL; the caller frees it. With `drops`, those
+ * that are not proven are taken off their lists, and the others become so. */
 static char *find_changes(const char *directory, bool drops)
 {
     struct rs_strings names = { 0 };
@@ -249,12 +251,13 @@ static char *find_changes(const char *directory, bool drops)
     for (size_t i = 0; i < names.count; i++) {
         struct list list = load_list(folder, names.items[i]), rest = { 0 };
         for (size_t file = 0; file < list.paths.count; file++) {
-            if (!change_of(&files, &list, file, UINT64_MAX))
+            if ((drops && file < list.proven) || !change_of(&files, &list, file, UINT64_MAX))
                 add_to_list(&rest, list.paths.items[file], list.hashes.items[file]);
             else if (!changed)
                 changed = rs_strdup(list.paths.items[file]);
         }
-        if (drops && rest.paths.count < list.paths.count)
+        rest.proven = rest.paths.count;
+        if (drops && list.proven < list.paths.count)
             store_list(folder, names.items[i], &rest);
         free_list(&rest);
         free_list(&list);

@@ -38,6 +38,6 @@ uint64_t rs_input_files_key(struct rs_input_files *files, const char *directory,
                             uint64_t until_unix_ns);
 /* Refuses if a file of any list has changed. */
 bool rs_input_files_check(const char *directory, struct rs_error *err);
-/* When a command has ended: what has changed by now is no input, but its output. */
+/* When a command has ended: what it has newly listed and then changed is its output. */
 void rs_input_files_drop_changed(const char *directory);
 #endif

@@ -138,6 +138,13 @@ def test_a_file_that_a_script_writes_after_its_last_step_does_not_stop_resume():
     assert runs_by_directory() == {"out": 2}
 
 
+def test_an_input_that_is_edited_during_a_later_run_still_stops_resume():
+    Path("in").write_text("a")
+    command = ["-o", "out", "--", "sh", "-c", '[ ! -e ran ] || echo b >"$0"; touch ran', "in"]
+    rankstat("run", "--repeat", 2, *command)
+    assert "/in;" in rankstat("run", "--resume", "--repeat", 3, *command, status=125).stderr
+
+
 def test_a_batch_job_that_edits_its_input_between_launches_has_steps_that_are_added():
     for job in 5, 6:
         for pages in 10000, 30000:

@@ -66,7 +66,7 @@ def test_preloaded_bare():
     assert (len(report()["runs"]), len(report("out.1")["runs"])) == (2, 1)
     assert report()["command"][-2:] == ["--password", "***"] and SECRET not in stored() + shown()
     assert {name.split("-")[0] for name in readable_by_others()} == {
-        "manifest.json", "claims", "run", "node"}
+        "manifest.json", "claims", "inputs", "run", "node"}
 
 
 def test_results_that_were_stored_unmasked_are_shown_masked_and_resume():
