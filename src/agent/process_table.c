@@ -39,6 +39,7 @@ void rs_process_table_free(struct rs_process_table *table)
     }
     free(table->ranks);
     free(table->processes);
+    rs_teardowns_free(table);
     free(table->daemons);
     free(table->memory_limit.kills_file);
 }
@@ -132,7 +133,6 @@ static struct rs_segment_map *remove_process(struct rs_process_table *table,
     rs_process_retire_threads(table, process, false);
     process->facts.ending = ending;
     process->facts.exit_status = exit_status;
-    process->facts.last_resident_bytes = process->memory.resident.bytes;
     if (process->heard)
         add_ended_process(process->totals, &process->facts);
     struct rs_memory_looks *looks = &process->totals->memory;
@@ -239,6 +239,8 @@ struct rs_segment_map *rs_process_table_exit(struct rs_process_table *table,
     facts->family = exit_message->children;
     rs_usage_subtract(&facts->family, &process->earlier_children);
     rs_usage_add(&facts->family, &exit_message->own);
+    rs_teardowns_collect(table);
+    rs_teardown_watch(table, process);
     return end_process(table, process, RS_EXITED, exit_message->exit_status & 0xff);
 }
 

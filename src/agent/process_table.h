@@ -5,6 +5,7 @@
 #include "agent/procfs.h"
 #include "agent/profile/sampling.h"
 #include "agent/rank_totals.h"
+#include "agent/teardown.h"
 
 enum { RS_RECENT_HELLOS = 1024, RS_RECENT_LAUNCHERS = 256, RS_RECENT_THREADS = 256 };
 
@@ -71,6 +72,8 @@ struct rs_process_table {
     size_t hello_count;
     struct rs_daemon *daemons;
     size_t daemon_count;
+    struct rs_teardown *teardowns;
+    size_t teardown_count;
 };
 
 void rs_process_table_start(struct rs_process_table *table, const struct rs_counter_setup *setup);

@@ -10,8 +10,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-/* Past the first, only main and OpenMP threads of the likely main process still get a row. */
-enum { ROWS_FOR_ANY_THREAD = 1024, MAX_ROWS = 2048 };
+/* Past the first, only the likely main process gets rows: for main and OpenMP threads, and past the
+ * second for those that lasted half its life. libgomp ends workers whenever a team shrinks. */
+enum { ROWS_FOR_ANY_THREAD = 1024, ROWS_FOR_SHORT_WORKERS = 2048, MAX_ROWS = 3072 };
 
 /* A launcher or a daemon of MPI's own takes less than this. */
 #define NOTABLE_CPU_NS (100 * RS_NS_PER_MS)
@@ -19,9 +20,6 @@ enum { ROWS_FOR_ANY_THREAD = 1024, MAX_ROWS = 2048 };
 /* What may go unseen in any rank: a little, a share, and the end of each thread. */
 #define ALWAYS_UNSEEN_NS (30 * RS_NS_PER_MS)
 #define UNSEEN_PER_THREAD_NS UINT64_C(200000)
-/* The kernel frees a child's memory after its last reading, but charges that to its parent. */
-#define USUAL_FREEING_NS_PER_KIB 20
-#define SLOWEST_FREEING_NS_PER_KIB 100
 enum { UNSEEN_ONE_IN = 50, DOUBTFUL_PEAK_ONE_IN = 10 };
 
 static void reduce(uint64_t *amount, uint64_t part)
@@ -54,7 +52,6 @@ static void add_to_excess(struct rs_rank_totals *totals, const struct rs_thread_
     excess->usage_stale = excess->usage_stale || thread->usage_stale;
     rs_usage_add(&excess->usage, &thread->usage);
     rs_thread_add_activity(excess, thread);
-    rs_tables_remove(&excess->tables, &rs_openmp_table); /* a sum of threads is in no team */
     for (size_t i = 0; i < totals->column_count; i++)
         rs_count_add(&excess->counts[i], &thread->counts[i]);
 }
@@ -100,6 +97,17 @@ static bool lacks_its_end(const struct rs_rank_totals *totals,
     return thread->usage_stale;
 }
 
+static size_t most_rows_for(const struct rs_rank_totals *totals,
+                            const struct rs_process_facts *process,
+                            const struct rs_thread_record *thread)
+{
+    if (!replaces_main_process(totals, process))
+        return ROWS_FOR_ANY_THREAD;
+    if (thread->role == RS_ROLE_MAIN || thread->wall_ns > rs_ns_since(process->start_ns) / 2)
+        return MAX_ROWS;
+    return thread->role == RS_ROLE_OPENMP ? ROWS_FOR_SHORT_WORKERS : ROWS_FOR_ANY_THREAD;
+}
+
 void rs_rank_totals_add_thread(struct rs_rank_totals *totals,
                                const struct rs_process_facts *process, uint64_t serial,
                                struct rs_thread_record *thread)
@@ -110,8 +118,7 @@ void rs_rank_totals_add_thread(struct rs_rank_totals *totals,
     totals->has_stale_usage = totals->has_stale_usage || lacks_its_end(totals, thread);
     if (process->escaped)
         void_counts(totals, thread);
-    const bool important = thread->role <= RS_ROLE_OPENMP && replaces_main_process(totals, process);
-    if (totals->row_count >= (important ? MAX_ROWS : ROWS_FOR_ANY_THREAD)) {
+    if (totals->row_count >= most_rows_for(totals, process, thread)) {
         add_to_excess(totals, thread);
         rs_thread_record_free(thread, totals->column_count);
         return;
@@ -157,10 +164,9 @@ void rs_rank_totals_add_process(struct rs_rank_totals *totals,
     }
     if (process->loss)
         totals->loss = process->loss;
-    totals->freed_bytes += process->last_resident_bytes;
     if (process->family.cpu_ns > totals->largest_family.cpu_ns) {
         totals->largest_family = process->family;
-        totals->freed_by_head_bytes = process->last_resident_bytes;
+        totals->familys_teardown_ns = totals->teardown_ns;
     }
     if (replaces_main_process(totals, process))
         replace_main_process(totals, process);
@@ -259,14 +265,11 @@ static void move_threads(struct rs_rank_totals *totals, struct rs_rank_record *r
 }
 
 /* The kernel calls it user time in a child that was too short to meet a tick. */
-static struct rs_usage without_freeing(const struct rs_rank_totals *totals, struct rs_usage unseen,
-                                       uint64_t ns_per_kib)
+static void subtract_teardown(const struct rs_rank_totals *totals, struct rs_usage *unseen)
 {
-    const uint64_t ns = (totals->freed_bytes - totals->freed_by_head_bytes) / 1024 * ns_per_kib;
-    reduce(&unseen.cpu_ns, ns);
-    reduce(&unseen.system_ns, ns);
-    unseen.user_ns = rs_clamp_ns(unseen.user_ns, 0, unseen.cpu_ns);
-    return unseen;
+    reduce(&unseen->cpu_ns, totals->familys_teardown_ns);
+    reduce(&unseen->system_ns, totals->familys_teardown_ns);
+    unseen->user_ns = rs_clamp_ns(unseen->user_ns, 0, unseen->cpu_ns);
 }
 
 /* The rest of clearing up after an exit is never seen either, but is the kernel's work. */
@@ -302,15 +305,14 @@ static void add_unseen_work(const struct rs_rank_totals *totals, struct rs_rank_
 {
     struct rs_usage unseen = totals->largest_family;
     rs_usage_subtract(&unseen, &totals->usage);
-    const struct rs_usage least = without_freeing(totals, unseen, SLOWEST_FREEING_NS_PER_KIB);
-    unseen = without_freeing(totals, unseen, USUAL_FREEING_NS_PER_KIB);
+    subtract_teardown(totals, &unseen);
     const bool is_cut_off = totals->entered_other_network && !totals->was_heard_from_other_network;
     const char *loss = is_cut_off ? RS_WHY_CUT_OFF : totals->loss;
     const bool is_unexplained =
-        !*totals->unheard && !totals->has_stale_usage && is_beyond_doubt(totals, &least);
+        !*totals->unheard && !totals->has_stale_usage && is_beyond_doubt(totals, &unseen);
     const bool is_significant =
         loss || is_unexplained ||
-        (least.cpu_ns >= NOTABLE_CPU_NS && least.cpu_ns >= totals->usage.cpu_ns);
+        (unseen.cpu_ns >= NOTABLE_CPU_NS && unseen.cpu_ns >= totals->usage.cpu_ns);
     if (!is_significant && !*totals->unheard) {
         share_among_stale(totals, &unseen, rank);
         return;

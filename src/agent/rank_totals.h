@@ -18,7 +18,6 @@ struct rs_process_facts {
     const char *loss; /* why some thread of it is not measured, or NULL */
     uint64_t start_ns, end_ns;
     uint64_t loading_cpu_ns;
-    uint64_t last_resident_bytes;
     int64_t figures[RS_FIGURE_COUNT]; /* those that are stored */
     struct rs_usage usage;            /* of its measured threads */
     struct rs_usage
@@ -73,8 +72,9 @@ struct rs_rank_totals {
     int64_t figures[RS_FIGURE_COUNT]; /* those that are stored */
     struct rs_usage usage, largest_family;
     uint64_t thread_count, process_count;
-    uint64_t freed_bytes, freed_by_head_bytes; /* at exits; and by the head of the largest family */
-    struct rs_kernel_io kernel_io;             /* of the process that had the most */
+    uint64_t teardown_ns,
+        familys_teardown_ns;       /* see teardown.h; so far, and by that family's end */
+    struct rs_kernel_io kernel_io; /* of the process that had the most */
     bool kernel_io_is_stale;
     uint64_t explained_bytes[2];
     bool is_out_of_memory;

@@ -237,9 +237,9 @@ static pid_t wait_for_event(struct server *server, uint64_t due_ns)
 {
     struct rs_process_table *process_table = &server->node.process_table;
     const uint64_t now = rs_now_ns();
-    struct pollfd *fds =
-        rs_alloc(process_table->process_count + server->waiting_count + RS_CONTAINER_LISTENERS + 4,
-                 sizeof *fds);
+    struct pollfd *fds = rs_alloc(process_table->process_count + process_table->teardown_count +
+                                      server->waiting_count + RS_CONTAINER_LISTENERS + 4,
+                                  sizeof *fds);
     size_t count = 0;
     bool polls = server->held.count > 0, has_dead = false;
     for (size_t i = 0; i < process_table->process_count; i++) {
@@ -249,6 +249,8 @@ static pid_t wait_for_event(struct server *server, uint64_t due_ns)
     }
     for (size_t i = 0; i < server->waiting_count; i++)
         fds[count++].fd = server->waiting[i].fd;
+    for (size_t i = 0; i < process_table->teardown_count; i++)
+        fds[count++].fd = process_table->teardowns[i].pidfd;
     const size_t listeners = count;
     fds[count++].fd = server->listener;
     for (int i = 0; i < RS_CONTAINER_LISTENERS; i++)
@@ -268,6 +270,7 @@ static pid_t wait_for_event(struct server *server, uint64_t due_ns)
     server->has_callers = poll(fds, count, (int)((wait_ns + RS_NS_PER_MS - 1) / RS_NS_PER_MS)) < 0;
     for (size_t i = listeners; i <= listeners + RS_CONTAINER_LISTENERS; i++)
         server->has_callers = server->has_callers || fds[i].revents;
+    rs_teardowns_collect(process_table);
     if (fds[count - 1].revents)
         eventfd_read(server->events, &raised);
     if (fds[count - 2].revents)

@@ -7,13 +7,15 @@
 #include "record/derived_stacks.h"
 
 /* Each of a thread's calls lasted the mean time that leaders saw for that region and team size. */
-static void derive_openmp_times(const struct rs_table *all, const struct rs_table *own)
+static void derive_openmp_times(const struct rs_table *all, const struct rs_thread_record *thread)
 {
+    const struct rs_table *own = rs_tables_find(&thread->tables, &rs_openmp_table);
+    const double members = fmax((double)thread->members, 1);
     for (size_t i = 0; i < own->row_count; i++) {
         int64_t *row = rs_table_row(own, i);
         const int64_t *team = rs_table_row(all, rs_table_find(all, row));
         const double led = (double)team[RS_OPENMP_LED_CALLS],
-                     share = led > 0 ? fmin((double)row[RS_OPENMP_CALLS] / led, 1) : 0;
+                     share = led > 0 ? fmin((double)row[RS_OPENMP_CALLS] / led, members) : 0;
         const int64_t time_ns = llround(fmin((double)team[RS_OPENMP_LED] * share, 0x1p62));
         row[RS_OPENMP_TIME] = time_ns > row[RS_OPENMP_BUSY] ? time_ns : row[RS_OPENMP_BUSY];
         row[RS_OPENMP_WAIT] =
@@ -46,7 +48,7 @@ void rs_derive_cells(struct rs_rank_record *rank)
     for (size_t i = 0; i < rank->thread_count; i++)
         rs_table_merge(&all, rs_tables_find(&rank->threads[i].tables, &rs_openmp_table));
     for (size_t i = 0; i < rank->thread_count; i++) {
-        derive_openmp_times(&all, rs_tables_find(&rank->threads[i].tables, &rs_openmp_table));
+        derive_openmp_times(&all, &rank->threads[i]);
         derive_computing(&rank->threads[i]);
     }
     free(all.cells);

@@ -55,6 +55,15 @@ def test_freeing_childrens_memory_is_neither_unseen_work_nor_that_of_one_that_wa
         map(float, printed.split())) / 3
 
 
+def test_unseen_work_still_shows_beside_the_freeing_of_childrens_memory():
+    static = program("programs/steps.c", "-static")
+    execute(*RUN, sys.executable, "-c", FORKS.format(killed=None).replace("300 <<", "100 <<")
+            + f"\nos.system('{static} burn=800')")
+    found = report()
+    assert found["status"] == "partial"
+    assert max(child["metrics"]["cpu_time_s"] for child in found["ranks"][0]["threads"][1:]) > 0.5
+
+
 def test_256_threads_with_6_events_under_a_hard_limit_of_1024_descriptors():
     events = "page-faults,minor-faults,major-faults,task-clock,cpu-clock,alignment-faults"
     execute("sh", "-c", 'ulimit -n 1024; exec "$@"', "sh", RANKSTAT, "run", "-q", "-e", events,

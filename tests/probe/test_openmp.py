@@ -252,3 +252,16 @@ def test_split_keeps_mpis_own_faults_out_of_compute(mpi):
     # PAPI's own event sets are not read at boundaries. Where PAPI has none, perf counts it.
     assert split["compute"]["papi:perf::PAGE-FAULTS"] in (
         None, pytest.approx(split["compute"]["page-faults"], abs=50))
+
+
+@pytest.mark.parametrize("pairs", [300, 1500])
+def test_a_team_that_keeps_shrinking_loses_neither_its_leader_nor_its_workers_time(pairs):
+    """libgomp ends two workers in each pair of regions, which is more than a rank has rows."""
+    execute("gcc", "-fopenmp", "-xc", "-", "-o", "shrink", input=f"""#include <unistd.h>
+        int main(void) {{ for (int i = 0; i < 2 * {pairs}; i++) {{
+        #pragma omp parallel num_threads(i % 2 ? 2 : 4)
+        usleep(200); }} }}""")
+    (rank,) = measure("./shrink", env=QUIET)["ranks"]
+    (region,) = rank["regions"]
+    assert rank["threads"][0]["role"] == "main" and region["calls"] == 2 * pairs
+    assert region["busy_s"] >= (4 + 2) * pairs * 200e-6

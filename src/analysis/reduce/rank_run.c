@@ -191,7 +191,9 @@ static void divide_wall_time(const struct rs_rank_record *rank, struct rs_time_s
     for (size_t i = 0; i < rank->thread_count; i++) {
         const struct rs_thread_record *thread = &rank->threads[i];
         spent.io_s += seconds(thread->io.ns) * habits->io_held_up;
-        for (size_t window = 0; is_in_team(thread) && window < RS_COUNT(thread->openmp); window++) {
+        const bool has_workers = thread->role == RS_ROLE_EXCESS && !run->team.why_unknown;
+        for (size_t window = 0;
+             (is_in_team(thread) || has_workers) && window < RS_COUNT(thread->openmp); window++) {
             spent.led_s += seconds(thread->openmp[window].led_ns);
             spent.busy_s += seconds(thread->openmp[window].busy_ns);
         }
