@@ -80,9 +80,11 @@ def bench_mpi_time_per_call(env):
 
 def bench_mpi_time_per_call_of_a_library_from_dlopen():
     calls = median_added_ns(PROBE, "-shared", "-fPIC", host=[program("programs/run_plugin.c")])
+    linked = median_added_ns(PROBE)
     for call in ("Iprobe", "Send to PROC_NULL", "Allreduce", "Send"):
         floor, added = calls[call]
-        print(f"\n{call:25} +{added:5.1f} ns, floor {floor:4.1f}, {added / floor:.2f}x", end="")
+        print(f"\n{call:25} +{added:5.1f} ns, floor {floor:4.1f}, {added / floor:.2f}x; linked "
+              f"+{linked[call][1]:.1f} ns", end="")
         assert 0 < added <= MOST_TIMES_THE_FLOOR * floor, call
 
 
@@ -170,10 +172,14 @@ def bench_mpi_memory():
     assert added["rankstat"] * 1024 <= 2e6
 
 
-def bench_mpi_hpcc():
+def hpcc_job():
     settings = example("/usr/share/doc/hpcc/examples/_hpccinf.txt", "hpcc").read_text()
     Path("hpccinf.txt").write_text(re.sub(r"^2( +Ps)", r"1\1", settings, flags=re.M))
-    assert slowdown("hpcc", tool("hpcc", "hpcc")) <= 1.03
+    return [tool("hpcc", "hpcc")]
+
+
+def bench_mpi_hpcc():
+    assert slowdown("hpcc", *hpcc_job()) <= 1.03
 
 
 def bench_mpi_random_updates():

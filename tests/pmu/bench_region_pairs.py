@@ -2,6 +2,7 @@
 import re
 
 MOST_TIMES_THE_READS = 2
+MOST_WITH_A_COMPARED_NAME = 3.2
 
 
 def bench_a_pair_in_user_space(vm):
@@ -13,3 +14,4 @@ def bench_a_pair_in_user_space(vm):
     for name, count in costs.items():
         print(f"\n{name}: {count} instructions, {count / costs['reads']:.2f} x the reads", end="")
     assert costs["a pair"] <= MOST_TIMES_THE_READS * costs["reads"]
+    assert costs["its name in a buffer"] <= MOST_WITH_A_COMPARED_NAME * costs["reads"]
