@@ -140,7 +140,7 @@ def test_equal_sends_are_counted_exactly_at_each_line_in_fortran(mpi):
 
 def test_a_plugins_sends_are_not_those_of_an_earlier_one_at_its_address():
     host, first, second = [build("plugin_sends.c", "mpich", "-shared", "-fPIC", "-O0", flag)
-                           for flag in ("-DHOST", "-DLINE=100", "-DLINE=200")]
+                           for flag in ("-ULINE", "-DLINE=100", "-DLINE=200")]
     done = run(*launcher("mpich", 1), program("programs/plugin_host.c", "-ldl"), f"g:{host}",
                f"c:{first}", f"c:{first}", f"c:{second}")
     if len(set(done.stdout.split()[2:4])) > 1:

@@ -1,9 +1,9 @@
-/* A plugin that repeats one send from line LINE, and gives its own address. With -DHOST it starts
+/* A plugin that repeats one send from line LINE, and gives its own address. With no LINE it starts
  * MPI instead, and ends it at exit. */
 #include <mpi.h>
 #include <stdlib.h>
 
-#ifdef HOST
+#ifndef LINE
 static void finalize(void)
 {
     MPI_Finalize();
