@@ -72,8 +72,8 @@ struct rs_rank_totals {
     int64_t figures[RS_FIGURE_COUNT]; /* those that are stored */
     struct rs_usage usage, largest_family;
     uint64_t thread_count, process_count;
-    uint64_t teardown_ns,
-        familys_teardown_ns;       /* see teardown.h; so far, and by that family's end */
+    uint64_t teardown_ns;          /* so far: see teardown.h */
+    uint64_t familys_teardown_ns;  /* by the end of the largest family */
     struct rs_kernel_io kernel_io; /* of the process that had the most */
     bool kernel_io_is_stale;
     uint64_t explained_bytes[2];

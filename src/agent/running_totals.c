@@ -80,8 +80,7 @@ static void add_process(const struct reading *reading, const struct rs_process *
     }
     if (process->pid_for_agent > 0 && clock_getcpuclockid(process->pid_for_agent, &clock) == 0)
         clock_gettime(clock, &cpu);
-    time->sum.usage.cpu_ns += rs_clamp_ns(
-        (uint64_t)cpu.tv_sec * RS_NS_PER_S + (uint64_t)cpu.tv_nsec, sampled_ns, UINT64_MAX);
+    time->sum.usage.cpu_ns += rs_clamp_ns(rs_ns_of(cpu), sampled_ns, UINT64_MAX);
     rs_note_progress();
 }
 

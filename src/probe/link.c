@@ -112,10 +112,15 @@ static int deliver_to(const struct rs_address *to, struct rs_message *message,
     return fd;
 }
 
+static struct rs_address agents_address(void)
+{
+    return is_of_other_host ? rs_address_for_any_host(&address) : address;
+}
+
 static int deliver(struct rs_message *message, const struct rs_passed *passed,
                    struct rs_timeout *timeout)
 {
-    const struct rs_address to = is_of_other_host ? rs_address_for_any_host(&address) : address;
+    const struct rs_address to = agents_address();
     message->is_of_other_host = is_of_other_host;
     message->is_in_other_network = false;
     const int fd = deliver_to(&to, message, passed, timeout);
@@ -129,8 +134,7 @@ static int deliver(struct rs_message *message, const struct rs_passed *passed,
 
 bool rs_link_sees_socket_file(void)
 {
-    const struct rs_address any_host = rs_address_for_any_host(&address),
-                            file = rs_address_as_file(is_of_other_host ? &any_host : &address);
+    const struct rs_address to = agents_address(), file = rs_address_as_file(&to);
     return rs_syscall(SYS_faccessat, AT_FDCWD, file.name.sun_path, F_OK) == 0;
 }
 

@@ -150,17 +150,17 @@ static struct rs_strings candidates(const struct rs_input_search *search,
 
 /* Each node chooses its directory by itself, so all must see the same in a list's files. They all
  * see the file system of the results. */
-static bool is_node_local(const char *path, const char *directory)
+static bool is_node_local(struct rs_input_files *files, const char *path, const char *directory)
 {
     enum { XFS_MAGIC = 0x58465342, ZFS_MAGIC = 0x2fc12fc1 };
     static const uint32_t local[] = { EXT4_SUPER_MAGIC,     XFS_MAGIC,
                                       BTRFS_SUPER_MAGIC,    ZFS_MAGIC,
                                       TMPFS_MAGIC,          RAMFS_MAGIC,
                                       OVERLAYFS_SUPER_MAGIC };
-    struct stat file, results;
+    const dev_t own = find_file(files, path)->status.st_dev,
+                of_results = find_file(files, directory)->status.st_dev;
     struct statfs system;
-    if (stat(path, &file) != 0 || stat(directory, &results) != 0 || file.st_dev == results.st_dev ||
-        statfs(path, &system) != 0)
+    if (!own || !of_results || own == of_results || statfs(path, &system) != 0)
         return false;
     for (size_t i = 0; i < RS_COUNT(local); i++)
         if ((uint32_t)system.f_type == local[i])
@@ -190,7 +190,7 @@ void rs_input_files_store(const char *directory, const struct rs_input_search *s
     for (size_t i = 0; i < all.count && list.paths.count < MOST_FILES && bytes < MOST_BYTES; i++) {
         const char *path = all.items[i];
         if (rs_strings_find(&list.paths, path) != RS_NONE ||
-            (has_other_nodes && is_node_local(path, directory)))
+            (has_other_nodes && is_node_local(&found, path, directory)))
             continue;
         const char *hash = hash_of(&found, path, search->start_unix_ns);
         if (hash) {
