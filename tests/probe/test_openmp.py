@@ -265,3 +265,4 @@ def test_a_team_that_keeps_shrinking_loses_neither_its_leader_nor_its_workers_ti
     (region,) = rank["regions"]
     assert rank["threads"][0]["role"] == "main" and region["calls"] == 2 * pairs
     assert region["busy_s"] >= (4 + 2) * pairs * 200e-6
+    assert sum(thread["calls"] for thread in region["threads"]) == (4 + 2) * pairs
