@@ -18,6 +18,7 @@ struct rs_process {
     uint64_t birth;                   /* 0 if it had ended before the agent heard of it */
     uint64_t image;                   /* the one that last said HELLO */
     struct rs_usage earlier_children; /* from before it was measured */
+    struct rs_usage at_exit;          /* of all its threads, as it has told; else zero */
     struct rs_process_facts facts;
     struct rs_rank_totals *totals;
     struct rs_segment_map *segment; /* of that image; NULL if it is not measured */

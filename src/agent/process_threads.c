@@ -77,6 +77,18 @@ void rs_process_take_counters(const struct rs_process_table *table, struct rs_pr
     start_sampling(table, process, monitor);
 }
 
+/* /proc rounds a thread's user and system time down to 10 ms. What that leaves of its CPU time is
+ * divided as the whole process's is. */
+static void divide_remainder(struct rs_usage *thread, const struct rs_usage *process)
+{
+    const uint64_t divided_ns = thread->user_ns + thread->system_ns;
+    if (process->cpu_ns == 0 || process->user_ns > process->cpu_ns || divided_ns >= thread->cpu_ns)
+        return;
+    thread->user_ns += (uint64_t)((double)(thread->cpu_ns - divided_ns) *
+                                  ((double)process->user_ns / (double)process->cpu_ns));
+    thread->system_ns = thread->cpu_ns - thread->user_ns;
+}
+
 static struct rs_thread_record take_monitor(const struct rs_process_table *table,
                                             struct rs_process *process, size_t index)
 {
@@ -86,6 +98,8 @@ static struct rs_thread_record take_monitor(const struct rs_process_table *table
         read_thread(table, process, monitor, &process->facts, process->totals);
     if (thread.usage_stale && thread.usage.cpu_ns < sampled_ns)
         thread.usage.cpu_ns = sampled_ns;
+    if (!thread.usage_stale)
+        divide_remainder(&thread.usage, &process->at_exit);
     rs_monitor_close(monitor);
     process->monitors[index] = process->monitors[--process->monitor_count];
     return thread;

@@ -54,6 +54,12 @@ def test_user_and_system_time_add_up_to_the_cpu_time(command, mostly):
     assert metrics[mostly] > 0.7 * metrics["cpu_time_s"]
 
 
+@pytest.mark.parametrize("steps_of_job", [["burn=1"], ["burn=19"], ["fork=1"] * 20])
+def test_a_job_of_few_clock_ticks_has_user_and_system_time(steps_of_job):
+    metrics = measure(steps(), *steps_of_job)["job"]["metrics"]
+    assert metrics["user_time_s"] + metrics["system_time_s"] == approx(metrics["cpu_time_s"])
+
+
 def clocked(ghz, work, system=0, divided=True):
     times = {"user_ns": ns(100 - system), "system_ns": ns(system)} if divided else {}
     counts = {"cycles": ghz * (100 - system) * 1e9, "instructions": 100e9}

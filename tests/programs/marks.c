@@ -40,7 +40,7 @@
 #define END(name) (rankstat_region_end(name), 0)
 #endif
 
-enum { MOST_THREADS = 8, LONGEST_NAME = 4096 };
+enum { MOST_THREADS = 16, LONGEST_NAME = 4096 };
 
 static char *program;
 static int rank, last_opened;
@@ -184,6 +184,8 @@ static char **follow_in_threads(char **steps, long count)
 {
     pthread_t threads[MOST_THREADS];
     struct start starts[MOST_THREADS];
+    if (count > MOST_THREADS)
+        abort();
     pthread_barrier_init(&meeting, NULL, (unsigned)count);
     for (long i = 1; i < count; i++) {
         starts[i] = (struct start){ steps, i };
