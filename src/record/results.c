@@ -14,7 +14,7 @@
 #include "record/secrets.h"
 #include "record/workers.h"
 
-enum { RETRY_MS = 50, MOST_EXPLAINED = 3, FILES_PER_HELPER = 16 };
+enum { RETRY_MS = 50, MOST_EXPLAINED = 3, FILES_PER_HELPER = 16, MOST_BYTES_AT_ONCE = 24 << 20 };
 
 struct reading {
     uint32_t patience_ms; /* that is left */
@@ -140,9 +140,20 @@ static void load_first_with_rank(const struct record_files *files, size_t helper
     free(heads);
 }
 
+/* As many as the files are worth, and as keep those in memory small. A job's nodes are alike. */
+static size_t helpers_for(const struct rs_strings *paths)
+{
+    const size_t worth = paths->count / FILES_PER_HELPER;
+    struct stat status;
+    if (worth == 0 || stat(paths->items[paths->count / 2], &status) != 0)
+        return worth;
+    const size_t fitting = MOST_BYTES_AT_ONCE / ((size_t)status.st_size + 1) + 1;
+    return worth < fitting ? worth : fitting;
+}
+
 static void load_files(struct record_files *files)
 {
-    const size_t count = files->paths.count, helpers = count / FILES_PER_HELPER;
+    const size_t count = files->paths.count, helpers = helpers_for(&files->paths);
     files->loaded = rs_alloc(count, sizeof *files->loaded);
     if (files->reading->is_brief && count > 1)
         load_first_with_rank(files, helpers);

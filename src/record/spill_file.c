@@ -14,16 +14,23 @@
 #include "base/memory.h"
 #include "base/text_pool.h"
 
-enum { MOST_PENDING = 4 << 20, WORD = sizeof(uint64_t), PAIR = 2 * WORD };
+/* Less than the first stays in memory. */
+enum { FIRST_BATCH = 4 << 20, LATER_BATCH = 1 << 20, WORD = sizeof(uint64_t), PAIR = 2 * WORD };
+
+/* Bytes that are not in the file yet, or that it did not take. */
+struct batch {
+    uint64_t offset;
+    unsigned char *bytes;
+    size_t size, capacity;
+};
 
 struct rs_spill_file {
     unsigned users;
-    pthread_mutex_t lock; /* of what follows */
-    int file;             /* -1 until it is needed */
-    bool file_full;       /* it could not be made, or took no more */
-    uint64_t filed;       /* bytes in the file; those in `pending` follow them */
-    unsigned char *pending;
-    size_t pending_size, capacity;
+    pthread_mutex_t lock;  /* of what follows */
+    int file;              /* -1 until it is needed */
+    bool file_full;        /* it could not be made, or took no more */
+    struct batch *batches; /* in order; the last is being filled */
+    size_t batch_count;
 };
 
 struct rs_spill_transfer {
@@ -37,6 +44,7 @@ struct rs_spill_file *rs_spill_file_open(void)
 {
     struct rs_spill_file *spill = rs_alloc(1, sizeof *spill);
     spill->file = -1;
+    (void)RS_PUSH(spill->batches, spill->batch_count);
     pthread_mutex_init(&spill->lock, NULL);
     return rs_spill_file_share(spill);
 }
@@ -54,7 +62,9 @@ void rs_spill_file_close(struct rs_spill_file *spill)
     if (spill->file >= 0)
         close(spill->file);
     pthread_mutex_destroy(&spill->lock);
-    free(spill->pending);
+    for (size_t i = 0; i < spill->batch_count; i++)
+        free(spill->batches[i].bytes);
+    free(spill->batches);
     free(spill);
 }
 
@@ -159,34 +169,59 @@ static int open_nameless_file(void)
     return file;
 }
 
-static bool file_pending(struct rs_spill_file *spill)
+/* These three are called, and return, with the lock held. NULL if the offset is in the file. */
+static struct batch *batch_at(const struct rs_spill_file *spill, uint64_t offset)
+{
+    for (size_t i = 0; i < spill->batch_count; i++)
+        if (offset - spill->batches[i].offset < spill->batches[i].size)
+            return &spill->batches[i];
+    return NULL;
+}
+
+static bool may_grow_to(struct rs_spill_file *spill, uint64_t size)
 {
     struct rlimit largest_file; /* to write past it would be fatal */
-    if (getrlimit(RLIMIT_FSIZE, &largest_file) != 0 ||
-        spill->filed + spill->pending_size > largest_file.rlim_cur)
+    if (getrlimit(RLIMIT_FSIZE, &largest_file) != 0 || size > largest_file.rlim_cur)
         return false;
     if (spill->file < 0)
         spill->file = open_nameless_file();
-    if (spill->file < 0 || pwrite(spill->file, spill->pending, spill->pending_size,
-                                  (off_t)spill->filed) != (ssize_t)spill->pending_size)
-        return false;
-    spill->filed += spill->pending_size;
-    spill->pending_size = 0;
-    return true;
+    return spill->file >= 0;
+}
+
+/* Other threads fill the next batch meanwhile. */
+static void file_last_batch(struct rs_spill_file *spill)
+{
+    const struct batch full = spill->batches[spill->batch_count - 1];
+    spill->file_full = !may_grow_to(spill, full.offset + full.size);
+    if (spill->file_full)
+        return;
+    RS_PUSH(spill->batches, spill->batch_count)->offset = full.offset + full.size;
+    pthread_mutex_unlock(&spill->lock);
+    const ssize_t written = pwrite(spill->file, full.bytes, full.size, (off_t)full.offset);
+    pthread_mutex_lock(&spill->lock);
+    if (written != (ssize_t)full.size) {
+        spill->file_full = true;
+        return;
+    }
+    struct batch *filed = batch_at(spill, full.offset);
+    memmove(filed, filed + 1,
+            (size_t)(spill->batches + --spill->batch_count - filed) * sizeof full);
+    free(full.bytes);
 }
 
 static struct rs_spill_extent append(struct rs_spill_file *spill, const void *bytes, size_t size)
 {
     pthread_mutex_lock(&spill->lock);
-    if (spill->pending_size > MOST_PENDING && !spill->file_full)
-        spill->file_full = !file_pending(spill);
-    const struct rs_spill_extent extent = { spill->filed + spill->pending_size, size };
-    if (spill->pending_size + size > spill->capacity) {
-        spill->capacity = 2 * (spill->pending_size + size);
-        spill->pending = rs_resize(spill->pending, spill->capacity);
+    struct batch *last = &spill->batches[spill->batch_count - 1];
+    const struct rs_spill_extent extent = { last->offset + last->size, size };
+    if (last->size + size > last->capacity) {
+        last->capacity = 2 * (last->size + size) + (last->offset > 0 ? LATER_BATCH : 0);
+        last->bytes = rs_resize(last->bytes, last->capacity);
     }
-    memcpy(spill->pending + spill->pending_size, bytes, size);
-    spill->pending_size += size;
+    memcpy(last->bytes + last->size, bytes, size);
+    last->size += size;
+    if (last->size > (last->offset > 0 ? LATER_BATCH : FIRST_BATCH) && !spill->file_full)
+        file_last_batch(spill);
     pthread_mutex_unlock(&spill->lock);
     return extent;
 }
@@ -205,11 +240,11 @@ struct rs_spill_extent rs_spill_file_put(struct rs_spill_file *spill, rs_spill_w
 static void read_extent(struct rs_spill_file *spill, struct rs_spill_extent extent, void *bytes)
 {
     pthread_mutex_lock(&spill->lock);
-    const bool is_filed = extent.offset < spill->filed;
-    if (!is_filed)
-        memcpy(bytes, spill->pending + (extent.offset - spill->filed), extent.size);
+    const struct batch *batch = batch_at(spill, extent.offset);
+    if (batch)
+        memcpy(bytes, batch->bytes + (extent.offset - batch->offset), extent.size);
     pthread_mutex_unlock(&spill->lock);
-    if (is_filed &&
+    if (!batch && extent.size > 0 &&
         pread(spill->file, bytes, extent.size, (off_t)extent.offset) != (ssize_t)extent.size)
         err(EXIT_FAILURE, "cannot read its temporary file");
 }

@@ -20,7 +20,7 @@ struct rs_spill_file *rs_spill_file_open(void);
 struct rs_spill_file *rs_spill_file_share(struct rs_spill_file *spill);
 void rs_spill_file_close(struct rs_spill_file *spill); /* accepts NULL */
 
-/* Names each array and text of `object` that is to are spilled with it, outer ones first, in the
+/* Names each array and text of `object` that is to be spilled with it, outer ones first, in the
  * same way for both directions. Any other pointer comes back as it was. */
 typedef void rs_spill_walker(struct rs_spill_transfer *transfer, void *object);
 #define RS_TRANSFER(transfer, array, count) \

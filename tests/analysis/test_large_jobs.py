@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from large_jobs import COMPACT, NS, REGIONS, count_of, write_job
+from large_jobs import COMPACT, NS, POINTS, REGIONS, count_of, write_job
 from profiles import rows as places
-from support import RANKSTAT, execute, rankstat, report, tool
+from support import RANKSTAT, execute, program, rankstat, report, tool
 
 NODES = 40  # more than a report keeps in memory
 
@@ -65,6 +65,22 @@ def test_a_report_is_the_same_on_one_cpu_as_on_all():
     assert execute(*command).stdout == alone and len(json.loads(alone)["nodes"]) == NODES - 4
     alone = execute("taskset", "-c", str(min(os.sched_getaffinity(0))), *command, *by_file).stdout
     assert execute(*command, *by_file).stdout == alone and alone.count("own_") == NODES - 4
+
+
+def test_a_report_on_a_hundred_cpus_uses_them_and_is_the_same():
+    ranks = 1600
+    write_job("out", ranks, per_node=4, team=1, has_places=True)
+    many = ["env", f"LD_PRELOAD={program('programs/many_cpus.c', '-shared', '-fPIC')}"]
+    command = [RANKSTAT, "report", "out", "--by", "time", "-m", "cpu_time_s", "--format", "json"]
+    printed = execute(tool("strace", "strace"), "-o", "trace", "-e", "trace=/clone", *many,
+                      *command).stdout
+    assert Path("trace").read_text().count("CLONE_THREAD") > 64
+    assert [row["values"]["cpu_time_s"] for row in json.loads(printed)["rows"]] == pytest.approx(
+        [ranks * NS / POINTS / 1e9] * POINTS)
+    alone = execute("taskset", "-c", str(min(os.sched_getaffinity(0))), *command[:3]).stdout
+    assert execute(*many, *command[:3]).stdout == alone
+    # The temporary file stops growing while other threads write theirs.
+    assert execute("prlimit", "--fsize=9000000", *many, *command[:3]).stdout == alone
 
 
 def test_a_newer_format_among_many_records_ends_the_report():

@@ -15,7 +15,7 @@ static const double least_preemptions = 5;
 struct group {
     const struct rs_worker *workers;
     size_t count;
-    uint32_t word; /* the first of their mask that has a place */
+    uint32_t word, last_word; /* of their mask that have a place */
     double cpu_s, busiest_s, life_s, queued_s, longest_queued_s;
 };
 
@@ -64,6 +64,9 @@ static struct search group_workers(const struct rs_rule_context *context,
             group->workers = worker;
             while (worker->cpus.words[group->word] == 0)
                 group->word++;
+            group->last_word = RS_COUNT(worker->cpus.words) - 1;
+            while (worker->cpus.words[group->last_word] == 0)
+                group->last_word--;
         }
         group->count++;
         group->cpu_s += worker->cpu_s;
@@ -77,7 +80,7 @@ static struct search group_workers(const struct rs_rule_context *context,
 
 static bool is_within(const struct group *group, const struct rs_cpu_mask *places)
 {
-    for (size_t i = group->word; i < RS_COUNT(places->words); i++)
+    for (size_t i = group->word; i <= group->last_word; i++)
         if (group->workers->cpus.words[i] & ~places->words[i])
             return false;
     return true;

@@ -156,8 +156,10 @@ struct rs_summed_table rs_time_rows(const struct rs_time_axis *axis, enum rs_lev
         level == RS_BY_RANK ? rs_timed_record_of(axis, layout->ranks[rank].record) : NULL;
     const struct rs_edges edges = timed ? timed->edges : rs_edges_for(axis, node, most);
     struct rs_time_slices slices = rs_time_slices_make(axis, edges);
-    struct holder holder = job_as_holder(summary);
-    if (level != RS_BY_JOB) {
+    struct holder holder;
+    if (level == RS_BY_JOB) {
+        holder = job_as_holder(summary);
+    } else {
         const struct rs_node_summary *own =
             &summary->nodes[level == RS_BY_NODE ? index : summary->ranks[index].node];
         holder =
@@ -172,9 +174,7 @@ struct rs_summed_table rs_time_rows(const struct rs_time_axis *axis, enum rs_lev
         rs_time_slices_add_node(&slices, node);
         if (layout->step_count > 1)
             take_memory_from_finer(&slices, node);
-        for (size_t i = 0; i < layout->rank_count; i++)
-            if (node == RS_NONE || layout->ranks[i].node == node)
-                rs_time_slices_add_rank(&slices, i, false);
+        rs_time_slices_add_ranks(&slices, node);
     }
     const struct rs_summed_table table = rows_of(&slices, &holder);
     rs_time_slices_free(&slices);

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "record/rank_spill.h"
 #include "record/table_defs.h"
+#include "record/workers.h"
 
 struct rs_time_slices rs_time_slices_make(const struct rs_time_axis *axis, struct rs_edges edges)
 {
@@ -165,6 +166,36 @@ void rs_time_slices_add_rank(struct rs_time_slices *slices, size_t index, bool i
     rs_rank_put_back(placed->data);
     free(counts);
     end(&source);
+}
+
+static void add_ranks_of_node(struct rs_time_slices *slices, size_t node)
+{
+    const struct rs_placed_node *placed = &slices->axis->run->layout->nodes[node];
+    for (size_t i = 0; i < placed->rank_count; i++)
+        rs_time_slices_add_rank(slices, placed->ranks[i], false);
+}
+
+static void sum_ranks_of_node(struct rs_workers *workers, size_t node, void *context)
+{
+    struct rs_time_slices *job = context, own = rs_time_slices_make(job->axis, job->edges);
+    add_ranks_of_node(&own, node);
+    rs_begin_turn(workers, node);
+    job->uses |= own.uses;
+    for (size_t i = 0; i < own.edges.count; i++)
+        add_share(&job->items[i], 1, &own.items[i], 0);
+    rs_end_turn(workers);
+    rs_time_slices_free(&own);
+}
+
+void rs_time_slices_add_ranks(struct rs_time_slices *slices, size_t node)
+{
+    enum { RANKS_PER_HELPER = 256 };
+    const struct rs_layout *layout = slices->axis->run->layout;
+    if (node == RS_NONE)
+        rs_work_on_all(layout->node_count, layout->rank_count / RANKS_PER_HELPER, sum_ranks_of_node,
+                       slices);
+    else if (node < layout->node_count)
+        add_ranks_of_node(slices, node);
 }
 
 static double value_at(const double *values, size_t point)

@@ -28,6 +28,8 @@ void rs_time_slices_free(struct rs_time_slices *slices);
 /* `index` is one of the run's layout. `is_alone`: with its memory and counts, which its node would
  * else give. */
 void rs_time_slices_add_rank(struct rs_time_slices *slices, size_t index, bool is_alone);
+/* A node's, without those. RS_NONE stands for all. */
+void rs_time_slices_add_ranks(struct rs_time_slices *slices, size_t node);
 /* Without its ranks. RS_NONE stands for all. */
 void rs_time_slices_add_node(struct rs_time_slices *slices, size_t node);
 /* A bit for each rs_use that a rank has. */

@@ -32,9 +32,11 @@ static bool *find_applicable(const struct rs_selection *selection)
     for (size_t row = 0; row < selection->rows.count; row++) {
         const struct rs_entity entity = rs_entity_of(&selection->rows, row);
         for (size_t i = 0; i < selection->known.count; i++) {
+            if (applies[i])
+                continue;
             const struct rs_metric_value value =
                 rs_quantity_value(&selection->known.items[i], &entity);
-            applies[i] = applies[i] || !isnan(value.value) || value.note || entity.run;
+            applies[i] = !isnan(value.value) || value.note || entity.run;
         }
     }
     return applies;
