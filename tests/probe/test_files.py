@@ -92,6 +92,34 @@ def test_stdio_counts_as_the_kernel_sees_it():
     assert (found["putc"]["opens"], found["putc"]["bytes_read"]) == (2, 100_000)
 
 
+@pytest.mark.parametrize("locale, line_bytes", [("C.UTF-8", 7), ("C", 4)])
+@pytest.mark.parametrize("lines", [3, 1000, 10000])
+def test_a_wide_stream_that_exit_flushes_counts_in_full(locale, line_bytes, lines):
+    execute("cc", "-xc", "-", "-o", "p", input=f"""#include <locale.h>
+        #include <stdio.h>
+        #include <wchar.h>
+        int main(void) {{
+            FILE *file = fopen("wide", "w");
+            if (!setlocale(LC_ALL, "{locale}")) return 1;
+            for (int i = 0; i < {lines}; i++) fputws(L"a\\u0e01\\u0628\\n", file);
+        }}""")
+    assert check_against_strace("./p")["wide"]["bytes_written"] == lines * line_bytes
+
+
+def test_wide_and_narrow_streams_of_one_file_keep_their_order_at_exit():
+    execute("cc", "-xc", "-", "-o", "p", input="""#include <stdio.h>
+        #include <wchar.h>
+        int main(void) {
+            fputs("a", fopen("both", "a"));
+            fputws(L"b", fopen("both", "a"));
+            fputs("c", fopen("both", "a"));
+        }""")
+    assert check_against_strace("./p")["both"]["bytes_written"] == 3
+    execute("./p")
+    text = Path("both").read_text()
+    assert sorted(text[-3:]) == list("abc") and text == text[-3:] * (len(text) // 3) != text[-3:]
+
+
 OWN_OPENS = """#include <pwd.h>
 #include <stdio.h>
 int main(void) {

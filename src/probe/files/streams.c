@@ -1,6 +1,7 @@
 #include "probe/files/streams.h"
 
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <sys/types.h>
 
 #include "probe/files/timing.h"
@@ -93,12 +94,33 @@ void rs_redirect_streams(const struct rs_object *libc)
         FIND(first_stream, "_IO_iter_begin");
 }
 
+/* Only libc knows the bytes and calls that wide text becomes, so that is written now. So is what
+ * exit would write before it, which may be for the same file. */
+static void flush_wide_streams(void)
+{
+    const FILE *last = NULL;
+    for (FILE *stream = first_stream(); stream; stream = stream->_chain)
+        if (stream->_mode > 0 && stream->_fileno >= 0 && __fpending(stream) > 0)
+            last = stream;
+    for (FILE *stream = first_stream(); last && stream; stream = stream->_chain) {
+        if (__fpending(stream) > 0) {
+            if (ftrylockfile(stream) != 0)
+                return;
+            fflush(stream);
+            funlockfile(stream);
+        }
+        if (stream == last)
+            return;
+    }
+}
+
 /* exit itself is about to take the same lock. */
 void rs_count_buffered_output(void)
 {
     if (!first_stream)
         return;
     lock_streams();
+    flush_wide_streams();
     for (const FILE *stream = first_stream(); stream; stream = stream->_chain) {
         const long bytes = stream->_IO_write_ptr - stream->_IO_write_base;
         if (stream->_mode <= 0 && stream->_fileno >= 0 && bytes > 0)
