@@ -323,9 +323,10 @@ static bool choose_alone(pid_t first, const char *launch, struct rs_destination 
 {
     if (!request_from_environment(&destination->request, err))
         return false;
-    struct applicant applicant = {
-        .manifest = { .origin = RS_FROM_PRELOAD, .request = destination->request }, .launch = launch
-    };
+    struct applicant applicant = { .manifest = { .origin = RS_FROM_PRELOAD,
+                                                 .request = destination->request },
+                                   .files.has_other_nodes = rs_launch_has_other_nodes(),
+                                   .launch = launch };
     describe_launch(first, launch, destination->inputs.working_directory, &applicant);
     const struct rs_process_state state = rs_process_state(first);
     char *program = rs_process_name(first, &state);

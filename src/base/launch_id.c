@@ -150,11 +150,25 @@ static const char *option_value(const struct rs_proc_words *words, const char *n
     return "";
 }
 
-static bool all_ranks_are_local(void)
+/* Negative if no MPI launcher says. */
+static int32_t ranks_on_other_nodes(void)
 {
     const bool open_mpi = rs_launch_variable("OMPI_COMM_WORLD_SIZE");
-    const int32_t size = number(open_mpi ? "OMPI_COMM_WORLD_SIZE" : "PMI_SIZE");
-    return size > 0 && size == number(open_mpi ? "OMPI_COMM_WORLD_LOCAL_SIZE" : "MPI_LOCALNRANKS");
+    const int32_t size = number(open_mpi ? "OMPI_COMM_WORLD_SIZE" : "PMI_SIZE"),
+                  local = number(open_mpi ? "OMPI_COMM_WORLD_LOCAL_SIZE" : "MPI_LOCALNRANKS");
+    return size > 0 && local > 0 ? size - local : -1;
+}
+
+static bool all_ranks_are_local(void)
+{
+    return ranks_on_other_nodes() == 0;
+}
+
+bool rs_launch_has_other_nodes(void)
+{
+    return ranks_on_other_nodes() >= 0
+               ? !all_ranks_are_local()
+               : number("SLURM_STEP_NUM_NODES") > 1 || number("FLUX_JOB_NNODES") > 1;
 }
 
 /* MPICH gives ranks no job id. With no mark there is only mpiexec's port, which all its proxies

@@ -55,6 +55,8 @@ void rs_launch_list_outer(char list[RS_OUTER_LAUNCHES_SIZE]);
 /* Equal for a launch and all that it spawns. */
 uint64_t rs_launch_family(const char *launch);
 bool rs_launch_is_spawned(const char *launch);
+/* Whether the caller's launcher says so. */
+bool rs_launch_has_other_nodes(void);
 /* Whether the caller's Slurm step holds this launch and no other. */
 bool rs_launch_fills_step(const char *launch);
 /* Where the ranks run several commands, so that none stands for the launch: a hash of the

@@ -231,6 +231,8 @@ uint64_t rs_input_files_key(struct rs_input_files *files, const char *directory,
     struct list list = load_list(directory, name);
     uint64_t other = key;
     for (size_t i = 0; i < list.paths.count && other == key; i++) {
+        if (files->has_other_nodes && is_node_local(files, list.paths.items[i], directory))
+            continue;
         const char *hash = change_of(files, &list, i, until_unix_ns);
         other = hash ? rs_hash(rs_hash(key, list.paths.items[i]), hash) : key;
     }

@@ -28,6 +28,7 @@ struct rs_input_files {
     struct rs_input_file *items;
     size_t count;
     struct rs_strings paths; /* one for each */
+    bool has_other_nodes;    /* so that files on a local disk are passed over */
 };
 
 void rs_input_files_free(struct rs_input_files *files);

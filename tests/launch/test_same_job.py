@@ -6,6 +6,7 @@ import py_compile
 import shlex
 import signal
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -121,6 +122,20 @@ def test_an_input_that_one_node_alone_has_does_not_split_a_launch():
                 *(f"{name}={value}" for name, value in bare().items()), "true", "/dev/shm/in")
     assert "/dev/shm/in" not in "".join(path.read_text() for path in Path().glob("out*/inputs/*"))
     assert runs_by_directory() == {"out": 2} and report()["status"] == "complete"
+
+
+def test_nor_does_one_that_a_launch_on_one_node_has_listed():
+    variables = [f"{name}={value}" for name, value in bare().items()]
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as local:
+        if os.stat(local.name).st_dev == os.stat(".").st_dev:
+            pytest.skip("the tests' folder is in /dev/shm")
+        time.sleep(0.05)
+        command = ["sh", "-c", 'env "$@" & wait', "sh", *variables, "true", local.name]
+        execute(*mpirun(1), *command)
+    assert local.name in "".join(path.read_text() for path in Path().glob("out/inputs/*"))
+    stage = 'if [ "$(hostname)" = nodea ]; then echo edited >"$0"; sleep 0.05; else sleep 1; fi'
+    execute(two_nodes(), "sh", "-c", stage + '; exec "$@"', local.name, *command)
+    assert {path.parent for path in Path().glob("out*/*/node-node*")} == {Path("out/run-2")}
 
 
 def test_the_claims_of_an_edited_input_are_private():
