@@ -200,7 +200,10 @@ static void announce(struct rs_node *node, struct rs_resolver *resolver)
     const struct rs_destination *destination = &node->destination;
     const uint32_t run = node->record.run, planned = node->record.planned_runs;
     struct rs_error err;
-    if ((run > 1 && !destination->is_in_shared_tree) || planned > 1)
+    if (planned == 1 && run > 1 && !destination->is_in_shared_tree)
+        tell_user(node, "measuring a repeat, as run %" PRIu32 " in %s", run,
+                  destination->directory);
+    else if (planned > 1)
         tell_user(node, "measuring run %" PRIu32 " of %" PRIu32 " into %s%s",
                   (run - 1) % planned + 1, planned, destination->directory,
                   run < planned   ? "; submit the job again for the next"

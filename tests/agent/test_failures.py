@@ -200,7 +200,7 @@ def test_a_full_disk_is_one_message_and_the_earlier_run_stays_whole(when):
     fill = FILL if when == "before" else f"echo '{FILL}' >task"
     done = on_small_disk(f"touch task; {job}; {fill}; {job}", preloaded(OUTPUT="disk/out"))
     assert done.stdout.split() == ["ran", "ran", "0"]
-    (line,) = [line for line in done.stderr.splitlines() if not line.endswith(", again")]
+    (line,) = [line for line in done.stderr.splitlines() if "a repeat, as run 2" not in line]
     assert "No space left" in line and "disk/out" in line
     found = report()
     assert found["runs"][0]["used"] and found["job"]["mpi"]["MPI_Barrier"]["calls"] == 4
