@@ -217,7 +217,7 @@ static void take_last_sample(struct rs_process_table *table, struct rs_process *
     rs_process_io(process->pid, &process->facts.kernel_io);
     if (last.thread_count > process->monitor_count)
         rs_process_find_threads(table, process);
-    rs_rank_memory_sample(table, process->totals);
+    rs_rank_memory_sample_at_exit(table, process);
 }
 
 struct rs_segment_map *rs_process_table_exit(struct rs_process_table *table,

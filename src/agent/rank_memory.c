@@ -7,7 +7,12 @@
 /* Between looks, which keeps them under 1% of one CPU on a node of many processes. */
 #define SHORTEST_GAP_NS (100 * RS_NS_PER_MS)
 #define GAP_PER_PROCESS_NS (3 * RS_NS_PER_MS)
-enum { REST_PER_COST = 100, NOTABLE_ONE_IN = 20, GROWTH_ONE_IN = 50 };
+enum {
+    REST_PER_COST = 100,
+    NOTABLE_ONE_IN = 20,
+    GROWTH_ONE_IN = 50,
+    SMALL_PROCESS_BYTES = 4 << 20
+};
 
 struct look {
     uint64_t bytes; /* resident, with a shared page once for each process that has it */
@@ -74,6 +79,8 @@ void rs_rank_memory_sample(const struct rs_process_table *table, struct rs_rank_
         return;
     const uint64_t now = rs_now_ns();
     const struct look look = look_at(table, totals);
+    looks->looked_ns = now;
+    looks->processes_seen = totals->live_processes;
     uint64_t peak = raise_peak(totals, 0);
     /* The kernel's peak will do for a program under a script. */
     const bool is_spread = look.bytes - look.largest.bytes > look.bytes / NOTABLE_ONE_IN;
@@ -94,4 +101,15 @@ void rs_rank_memory_sample(const struct rs_process_table *table, struct rs_rank_
     }
     const uint64_t held_bytes = look.bytes < peak ? look.bytes : peak;
     looks->possible_bytes = larger(looks->possible_bytes, held_bytes + look.unseen_bytes);
+}
+
+/* A script may end a thousand small processes in a second, and each waits for the look. */
+void rs_rank_memory_sample_at_exit(const struct rs_process_table *table,
+                                   const struct rs_process *process)
+{
+    struct rs_rank_totals *totals = process->totals;
+    if (process->memory.resident.bytes > SMALL_PROCESS_BYTES ||
+        totals->live_processes > totals->memory.processes_seen ||
+        rs_ns_since(totals->memory.looked_ns) > SHORTEST_GAP_NS)
+        rs_rank_memory_sample(table, totals);
 }

@@ -6,4 +6,7 @@
 
 /* Raises the rank's peak if it has several processes, and sets the time of the next look. */
 void rs_rank_memory_sample(const struct rs_process_table *table, struct rs_rank_totals *totals);
+/* The same before a process gives its memory back, unless that could tell little new. */
+void rs_rank_memory_sample_at_exit(const struct rs_process_table *table,
+                                   const struct rs_process *process);
 #endif

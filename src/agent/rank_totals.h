@@ -37,7 +37,8 @@ struct rs_ended_thread {
 
 /* For rank_memory.h. */
 struct rs_memory_looks {
-    uint64_t due_ns;
+    uint64_t due_ns, looked_ns;
+    uint64_t processes_seen;
     uint64_t walked_bytes, rest_until_ns; /* the least resident since pages were walked */
     uint64_t possible_bytes;              /* if peaks between two looks came at the same time */
     uint64_t held_bytes, most_bytes, ended_bytes; /* for node_memory.h */
