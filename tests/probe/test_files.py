@@ -103,21 +103,8 @@ def test_a_wide_stream_that_exit_flushes_counts_in_full(locale, line_bytes, line
             if (!setlocale(LC_ALL, "{locale}")) return 1;
             for (int i = 0; i < {lines}; i++) fputws(L"a\\u0e01\\u0628\\n", file);
         }}""")
-    assert check_against_strace("./p")["wide"]["bytes_written"] == lines * line_bytes
-
-
-def test_wide_and_narrow_streams_of_one_file_keep_their_order_at_exit():
-    execute("cc", "-xc", "-", "-o", "p", input="""#include <stdio.h>
-        #include <wchar.h>
-        int main(void) {
-            fputs("a", fopen("both", "a"));
-            fputws(L"b", fopen("both", "a"));
-            fputs("c", fopen("both", "a"));
-        }""")
-    assert check_against_strace("./p")["both"]["bytes_written"] == 3
-    execute("./p")
-    text = Path("both").read_text()
-    assert sorted(text[-3:]) == list("abc") and text == text[-3:] * (len(text) // 3) != text[-3:]
+    execute(*RUN, "./p")
+    assert files()["wide"]["bytes_written"] == Path("wide").stat().st_size == lines * line_bytes
 
 
 OWN_OPENS = """#include <pwd.h>

@@ -1,8 +1,9 @@
 #include "probe/files/streams.h"
 
+#include <limits.h>
 #include <stdio.h>
-#include <stdio_ext.h>
 #include <sys/types.h>
+#include <wchar.h>
 
 #include "probe/files/timing.h"
 #include "probe/linking/address_table.h"
@@ -94,36 +95,40 @@ void rs_redirect_streams(const struct rs_object *libc)
         FIND(first_stream, "_IO_iter_begin");
 }
 
-/* Only libc knows the bytes and calls that wide text becomes, so that is written now. So is what
- * exit would write before it, which may be for the same file. */
-static void flush_wide_streams(void)
+/* How glibc's private struct _IO_wide_data has always begun. */
+struct wide_buffer {
+    const wchar_t *read_ptr, *read_end, *read_base, *write_base, *write_ptr;
+};
+
+/* In the present locale. What that cannot encode is written as a question mark. */
+static long encoded_size(const struct wide_buffer *buffer)
 {
-    const FILE *last = NULL;
-    for (FILE *stream = first_stream(); stream; stream = stream->_chain)
-        if (stream->_mode > 0 && stream->_fileno >= 0 && __fpending(stream) > 0)
-            last = stream;
-    for (FILE *stream = first_stream(); last && stream; stream = stream->_chain) {
-        if (__fpending(stream) > 0) {
-            if (ftrylockfile(stream) != 0)
-                return;
-            fflush(stream);
-            funlockfile(stream);
-        }
-        if (stream == last)
-            return;
+    mbstate_t state = { 0 };
+    long bytes = 0;
+    for (const wchar_t *next = buffer->write_base; next < buffer->write_ptr; next++) {
+        char encoded[MB_LEN_MAX];
+        const size_t size = wcrtomb(encoded, *next, &state);
+        bytes += size == (size_t)-1 ? 1 : (long)size;
     }
+    return bytes;
 }
 
-/* exit itself is about to take the same lock. */
+static long buffered_bytes(const FILE *stream)
+{
+    return stream->_IO_write_ptr - stream->_IO_write_base +
+           (stream->_mode > 0 ? encoded_size((const struct wide_buffer *)stream->_wide_data) : 0);
+}
+
+/* To flush them would change the order of output, since exit handlers may follow. exit itself is
+ * about to take the same lock. */
 void rs_count_buffered_output(void)
 {
     if (!first_stream)
         return;
     lock_streams();
-    flush_wide_streams();
     for (const FILE *stream = first_stream(); stream; stream = stream->_chain) {
-        const long bytes = stream->_IO_write_ptr - stream->_IO_write_base;
-        if (stream->_mode <= 0 && stream->_fileno >= 0 && bytes > 0)
+        const long bytes = stream->_fileno >= 0 ? buffered_bytes(stream) : 0;
+        if (bytes > 0)
             rs_file_call_end(rs_file_call_on(stream->_fileno, RS_FILE_WRITE), RS_FILE_WRITE, bytes);
     }
     unlock_streams();
