@@ -12,15 +12,25 @@ static RS_THREAD_LOCAL int32_t own_holds, own_forks;
 /* Nobody waits for one that another has waited for in vain. */
 static _Atomic bool hold_is_stuck, fork_is_stuck;
 
+/* The last to end clears the mark, and may just have done so. */
+static void mark_stuck(_Atomic bool *is_stuck, const _Atomic int32_t *count)
+{
+    *is_stuck = true;
+    if (*count == 0)
+        *is_stuck = false;
+}
+
 void rs_fork_guard_take(void)
 {
     holds++;
     if (own_holds++ > 0)
         return;
     for (int pauses = 0; forks > own_forks && !fork_is_stuck; pauses++) {
+        if (pauses == MOST_PAUSES) {
+            mark_stuck(&fork_is_stuck, &forks);
+            return;
+        }
         rs_sleep_us(PAUSE_US);
-        if (pauses == MOST_PAUSES)
-            fork_is_stuck = true;
     }
 }
 
@@ -37,11 +47,13 @@ static void before_fork(void)
     own_forks++;
     forks++;
     for (int pauses = 0; holds > own_holds && !hold_is_stuck; pauses++) {
+        if (pauses == MOST_PAUSES) {
+            mark_stuck(&hold_is_stuck, &holds);
+            return;
+        }
         forks--;
         rs_sleep_us(PAUSE_US);
         forks++;
-        if (pauses == MOST_PAUSES)
-            hold_is_stuck = true;
     }
 }
 
