@@ -14,7 +14,13 @@
 #include "record/secrets.h"
 #include "record/workers.h"
 
-enum { RETRY_MS = 50, MOST_EXPLAINED = 3, FILES_PER_HELPER = 16, MOST_BYTES_AT_ONCE = 24 << 20 };
+enum {
+    RETRY_MS = 50,
+    MOST_EXPLAINED = 3,
+    FILES_PER_HELPER = 16,
+    HELPERS_FOR_ANY_SIZE = 7,
+    MOST_BYTES_AT_ONCE = 16 << 20
+};
 
 struct reading {
     uint32_t patience_ms; /* that is left */
@@ -147,8 +153,9 @@ static size_t helpers_for(const struct rs_strings *paths)
     struct stat status;
     if (worth == 0 || stat(paths->items[paths->count / 2], &status) != 0)
         return worth;
-    const size_t fitting = MOST_BYTES_AT_ONCE / ((size_t)status.st_size + 1) + 1;
-    return worth < fitting ? worth : fitting;
+    const size_t fitting = MOST_BYTES_AT_ONCE / ((size_t)status.st_size + 1),
+                 most = fitting > HELPERS_FOR_ANY_SIZE ? fitting : HELPERS_FOR_ANY_SIZE;
+    return worth < most ? worth : most;
 }
 
 static void load_files(struct record_files *files)

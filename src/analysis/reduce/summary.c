@@ -121,7 +121,7 @@ static void stream_node(struct rs_workers *workers, size_t node, void *context)
 /* As many as the job is worth, and as keep the nodes in memory small. Sizes are as spilled. */
 static size_t helpers_for(const struct rs_layout *runs, size_t run_count)
 {
-    const uint64_t bytes_per_helper = 256 << 10, most_in_memory = 24 << 20;
+    const uint64_t bytes_per_helper = 256 << 10, most_in_memory = 16 << 20;
     uint64_t bytes = 1;
     for (size_t run = 0; run < run_count; run++)
         for (size_t i = 0; i < runs[run].rank_count; i++)
