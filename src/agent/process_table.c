@@ -236,7 +236,7 @@ struct rs_segment_map *rs_process_table_exit(struct rs_process_table *table,
         facts->figures[RS_AGENT_WAIT_S] += (int64_t)rs_ns_since(exit_message->sent_ns);
     facts->figures[RS_AGENT_WAIT_S] +=
         (int64_t)(process->segment->mailbox->waited_ns % (UINT64_C(1) << 56));
-    process->at_exit = exit_message->own;
+    process->undivided = exit_message->own;
     facts->family = exit_message->children;
     rs_usage_subtract(&facts->family, &process->earlier_children);
     rs_usage_add(&facts->family, &exit_message->own);

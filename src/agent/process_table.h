@@ -18,7 +18,7 @@ struct rs_process {
     uint64_t birth;                   /* 0 if it had ended before the agent heard of it */
     uint64_t image;                   /* the one that last said HELLO */
     struct rs_usage earlier_children; /* from before it was measured */
-    struct rs_usage at_exit;          /* of all its threads, as it has told; else zero */
+    struct rs_usage undivided;        /* what it has told at its exit, less its threads' */
     struct rs_process_facts facts;
     struct rs_rank_totals *totals;
     struct rs_segment_map *segment; /* of that image; NULL if it is not measured */
@@ -35,8 +35,8 @@ struct rs_process {
     size_t monitor_count;
     uint64_t thread_count; /* by the kernel, at the last sample */
     uint64_t found_count;
-    uint64_t most_resident_bytes; /* that its rank's memory has been summed with */
-    struct rs_process_memory {    /* for node_memory.h */
+    uint64_t known_peak_bytes; /* at the last look at its rank's memory */
+    struct rs_process_memory { /* for node_memory.h */
         struct rs_resident resident;
         uint64_t counted_peak_bytes, tried_at_ns, walked_at_ns;
         /* At that walk: of what it can share, the part that others count; and all that they can. */

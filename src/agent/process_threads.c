@@ -78,14 +78,15 @@ void rs_process_take_counters(const struct rs_process_table *table, struct rs_pr
 }
 
 /* /proc rounds a thread's user and system time down to 10 ms. What that leaves of its CPU time is
- * divided as the whole process's is. */
-static void divide_remainder(struct rs_usage *thread, const struct rs_usage *process)
+ * divided as what it leaves of the whole process's. */
+static void divide_remainder(struct rs_usage *thread, const struct rs_usage *undivided)
 {
     const uint64_t divided_ns = thread->user_ns + thread->system_ns;
-    if (process->cpu_ns == 0 || process->user_ns > process->cpu_ns || divided_ns >= thread->cpu_ns)
+    const double all_ns = (double)undivided->user_ns + (double)undivided->system_ns;
+    if (all_ns == 0 || divided_ns >= thread->cpu_ns)
         return;
-    thread->user_ns += (uint64_t)((double)(thread->cpu_ns - divided_ns) *
-                                  ((double)process->user_ns / (double)process->cpu_ns));
+    thread->user_ns +=
+        (uint64_t)((double)(thread->cpu_ns - divided_ns) * ((double)undivided->user_ns / all_ns));
     thread->system_ns = thread->cpu_ns - thread->user_ns;
 }
 
@@ -99,7 +100,7 @@ static struct rs_thread_record take_monitor(const struct rs_process_table *table
     if (thread.usage_stale && thread.usage.cpu_ns < sampled_ns)
         thread.usage.cpu_ns = sampled_ns;
     if (!thread.usage_stale)
-        divide_remainder(&thread.usage, &process->at_exit);
+        divide_remainder(&thread.usage, &process->undivided);
     rs_monitor_close(monitor);
     process->monitors[index] = process->monitors[--process->monitor_count];
     return thread;
@@ -297,8 +298,12 @@ void rs_process_retire_threads(const struct rs_process_table *table, struct rs_p
 {
     if (process->segment)
         rs_process_take_rows(table, process);
+    rs_usage_subtract(&process->undivided, &process->facts.usage);
+    for (size_t i = 0; i < process->monitor_count; i++) {
+        sample_monitor(process, i);
+        rs_usage_subtract(&process->undivided, rs_monitor_usage(process->monitors[i]));
+    }
     while (process->monitor_count > 0) {
-        sample_monitor(process, 0);
         if (keeps_main && rs_monitor_id(process->monitors[0]).tids.in_proc == process->pid &&
             !process->has_earlier_main) {
             process->earlier_main = take_monitor(table, process, 0);

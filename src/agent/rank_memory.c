@@ -17,7 +17,7 @@ enum {
 struct look {
     uint64_t bytes; /* resident, with a shared page once for each process that has it */
     struct rs_resident largest;
-    uint64_t unseen_bytes; /* by which processes have peaked above what any look saw */
+    uint64_t unseen_bytes; /* by which new peaks since the last look exceed what is held now */
 };
 
 static bool belongs(const struct rs_process *process, const struct rs_rank_totals *totals)
@@ -45,9 +45,9 @@ static struct look look_at(const struct rs_process_table *table, struct rs_rank_
         if (!belongs(process, totals))
             continue;
         const struct rs_resident resident = rs_process_resident(process->pid);
-        const uint64_t seen_bytes = larger(process->most_resident_bytes, resident.bytes);
-        process->most_resident_bytes = larger(seen_bytes, resident.peak_bytes);
-        look.unseen_bytes += process->most_resident_bytes - seen_bytes;
+        if (resident.peak_bytes > larger(process->known_peak_bytes, resident.bytes))
+            look.unseen_bytes += resident.peak_bytes - resident.bytes;
+        process->known_peak_bytes = larger(process->known_peak_bytes, resident.peak_bytes);
         look.bytes += resident.bytes;
         look.largest = resident.bytes >= look.largest.bytes ? resident : look.largest;
         raise_peak(totals, resident.peak_bytes);
@@ -56,19 +56,25 @@ static struct look look_at(const struct rs_process_table *table, struct rs_rank_
 }
 
 /* With each page once. Libraries that other ranks map too count in full, as for one process. */
-static uint64_t walk_pages(const struct rs_process_table *table,
-                           const struct rs_rank_totals *totals, const struct look *look)
+static uint64_t walk_pages(const struct rs_process_table *table, struct rs_rank_totals *totals,
+                           const struct look *look)
 {
-    uint64_t bytes = 0, file_bytes = 0;
+    uint64_t bytes = 0, file_bytes = 0, walked_bytes = 0;
     for (size_t i = 0; i < table->process_count; i++) {
         if (!belongs(table->processes[i], totals))
             continue;
         const struct rs_resident share = rs_process_proportional(table->processes[i]->pid);
         bytes += share.bytes;
         file_bytes += share.file_bytes;
+        walked_bytes += share.walked_bytes;
         rs_note_progress();
     }
-    return bytes - file_bytes + larger(file_bytes, look->largest.file_bytes);
+    bytes += larger(file_bytes, look->largest.file_bytes) - file_bytes;
+    /* What was given back between the look and the walk may have been nobody else's. */
+    if (walked_bytes < look->bytes)
+        totals->memory.possible_bytes =
+            larger(totals->memory.possible_bytes, bytes + look->bytes - walked_bytes);
+    return bytes;
 }
 
 void rs_rank_memory_sample(const struct rs_process_table *table, struct rs_rank_totals *totals)
@@ -108,7 +114,7 @@ void rs_rank_memory_sample_at_exit(const struct rs_process_table *table,
                                    const struct rs_process *process)
 {
     struct rs_rank_totals *totals = process->totals;
-    if (process->memory.resident.bytes > SMALL_PROCESS_BYTES ||
+    if (process->facts.figures[RS_PEAK_MEMORY_BYTES] > SMALL_PROCESS_BYTES ||
         totals->live_processes > totals->memory.processes_seen ||
         rs_ns_since(totals->memory.looked_ns) > SHORTEST_GAP_NS)
         rs_rank_memory_sample(table, totals);

@@ -1,5 +1,6 @@
 """Memory over time, its limit, and the OOM killer."""
 import contextlib
+import json
 import os
 import re
 import sys
@@ -89,6 +90,28 @@ def test_a_peak_between_two_samples_counts_for_the_rank_and_its_node():
 
 
 @pytest.mark.alone
+def test_a_child_that_frees_its_memory_just_after_anothers_exit_is_counted_or_marked():
+    execute("cc", "-xc", "-", "-o", "p", input="""#include <spawn.h>
+        #include <sys/mman.h>
+        #include <sys/wait.h>
+        extern char **environ;
+        static void run(char **words) {
+            posix_spawn(0, *words, 0, 0, words, environ);
+            wait(0);
+        }
+        int main(int count, char **words) {
+            void *held = mmap(0, 20 << 20, 3, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+            if (count > 1) return munmap(held, 20 << 20);
+            run((char *[]){ "/bin/true", 0 });
+            run((char *[]){ *words, "child", 0 });
+        }""")
+    for attempt in range(8):
+        rankstat("run", "-q", "-o", attempt, "--", "./p")
+        (path,) = Path(str(attempt)).glob("run-1/node-*")
+        (rank,) = json.loads(path.read_text())["ranks"]
+        assert rank["peak_memory_bytes"] > 36 * MIB or rank.get("peak_memory_is_least")
+
+
 def test_a_node_counts_once_what_its_ranks_share():
     execute(*RUN, *mpirun(2), holding(), "share")
     for rank in (0, 1):

@@ -6,7 +6,8 @@ from pytest import approx
 
 from findings_support import job, kinds, node, ns, only, thread, working
 from importing import row, start
-from support import measure, rankstat, report, steps
+from live import RUN
+from support import TESTS, execute, measure, rankstat, report, steps
 
 ZEN = {"cpu": "zen3", "groups": ["frequency"]}
 
@@ -58,6 +59,30 @@ def test_user_and_system_time_add_up_to_the_cpu_time(command, mostly):
 def test_a_job_of_few_clock_ticks_has_user_and_system_time(steps_of_job):
     metrics = measure(steps(), *steps_of_job)["job"]["metrics"]
     assert metrics["user_time_s"] + metrics["system_time_s"] == approx(metrics["cpu_time_s"])
+
+
+def test_threads_of_less_than_a_tick_keep_the_processs_own_division():
+    """They only compute, and are parked at the end. The main thread is mostly in the kernel."""
+    execute("cc", "-D_GNU_SOURCE", f"-I{TESTS}/programs", "-pthread", "-xc", "-", "-o", "p",
+            input="""#include <fcntl.h>
+        #include <pthread.h>
+        #include <stdio.h>
+        #include <sys/resource.h>
+        #include "workload.h"
+        static _Atomic int parked;
+        static char block[1 << 20];
+        static void *work(void *unused) { spin(5000000); parked++; pause(); return unused; }
+        int main(void) {
+            pthread_t thread;
+            struct rusage own;
+            for (int i = 0; i < 60; i++) pthread_create(&thread, NULL, work, NULL);
+            while (parked < 60) usleep(5000);
+            for (int fd = open("/dev/zero", 0), i = 0; i < 10000; i++) read(fd, block, sizeof block);
+            getrusage(RUSAGE_SELF, &own);
+            printf("%f", own.ru_utime.tv_sec + own.ru_utime.tv_usec * 1e-6);
+        }""")
+    user_s = float(execute(*RUN, "./p").stdout)
+    assert report()["job"]["metrics"]["user_time_s"] == approx(user_s, rel=0.15, abs=0.02)
 
 
 def clocked(ghz, work, system=0, divided=True):
