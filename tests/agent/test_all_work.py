@@ -56,9 +56,10 @@ def test_freeing_childrens_memory_is_neither_unseen_work_nor_that_of_one_that_wa
 
 
 def test_unseen_work_still_shows_beside_the_freeing_of_childrens_memory():
+    """At the slowest rate that is believed, freeing 20 times 110 MiB takes 0.23 s."""
     static = program("programs/steps.c", "-static")
-    execute(*RUN, sys.executable, "-c", FORKS.format(killed=None).replace("300 <<", "100 <<")
-            + f"\nos.system('{static} burn=800')")
+    forks = FORKS.format(killed=None).replace("300 <<", "100 <<").replace("(60)", "(20)")
+    execute(*RUN, sys.executable, "-c", f"{forks}\nos.system('{static} burn=800')")
     found = report()
     assert found["status"] == "partial"
     assert max(child["metrics"]["cpu_time_s"] for child in found["ranks"][0]["threads"][1:]) > 0.5

@@ -29,6 +29,8 @@ ENVIRONMENT = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMP_NUM_THREADS": "1",
+    # Or MPI_Init loads any OpenCL driver that is installed, with thousands of page faults.
+    "OCL_ICD_VENDORS": os.devnull,
 }
 
 
