@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "record/table_defs.h"
 
 enum { MOST_ROWS = 256, MOST_STORED_ROWS = 40, MOST_STORED_BYTES = 3500 };
@@ -85,18 +86,47 @@ static void fold_row(struct rs_table *table, int64_t *row)
     merge_as(table, next_wider(rs_text_of(copy[RS_FILE_PATH])).text, copy);
 }
 
-static void add_file(struct rs_table *table, const char *path, int64_t *row)
+/* Short hashes of the paths that a rank has folded, since each may get a row again. Never stored.
+ */
+enum { FOLDED_HASHES = 16384 };
+static const struct rs_table_def folded_paths = { .columns = { { "hash", .merge = RS_MERGE_KEY } },
+                                                  .most_rows = FOLDED_HASHES };
+
+static int64_t short_hash(const char *path)
 {
+    const uint64_t hash = rs_hash(RS_HASH_START, path);
+    return (int64_t)((hash ^ hash >> 32) % FOLDED_HASHES);
+}
+
+static void note_folded(struct rs_tables *tables, const char *path)
+{
+    rs_table_merge_row(rs_tables_get(tables, &folded_paths, 0), &(int64_t){ short_hash(path) });
+}
+
+static bool was_folded(const struct rs_tables *tables, const char *path)
+{
+    return rs_table_find(rs_tables_find(tables, &folded_paths), &(int64_t){ short_hash(path) }) !=
+           RS_NONE;
+}
+
+static void add_file(struct rs_tables *tables, const char *path, int64_t *row)
+{
+    struct rs_table *table = rs_tables_get(tables, &rs_file_table, 0);
     const bool is_new = *path == '/' && !row_of(table, path);
     while (is_new && table->row_count >= MOST_ROWS) {
         int64_t *cheapest = cheapest_row(table);
         if (cheapest[RS_FILE_TIME] >= row[RS_FILE_TIME]) {
+            note_folded(tables, path);
             row[RS_FILE_WAS_FOLDED] = 0;
-            add_file(table, next_wider(path).text, row);
+            add_file(tables, next_wider(path).text, row);
             return;
         }
+        const char *folded = rs_text_of(cheapest[RS_FILE_PATH]);
         fold_row(table, cheapest);
+        note_folded(tables, folded);
+        table = rs_tables_get(tables, &rs_file_table, 0); /* that may have moved it */
     }
+    row[RS_FILE_WAS_FOLDED] |= is_new && !is_folder(path) && was_folded(tables, path);
     merge_as(table, path, row);
 }
 
@@ -124,8 +154,7 @@ static void read_slot(const struct rs_file_slot *slot, const struct rs_file_sums
                         row[RS_FILE_METADATA_TIME] + row[RS_FILE_SYNC_TIME];
     snprintf(path, sizeof path, "%.*s", RS_FILE_PATH_SIZE - 1, slot->path);
     if (rs_file_ticks(sums) > 0)
-        add_file(rs_tables_get(tables, &rs_file_table, 0),
-                 is_other || *path != '/' ? RS_OTHER_ROWS : path, row);
+        add_file(tables, is_other || *path != '/' ? RS_OTHER_ROWS : path, row);
 }
 
 /* What MPI did beneath MPI-IO is what the kernel saw of it, unless libc's threads did that. */
@@ -211,6 +240,7 @@ void rs_finish_files(struct rs_tables *rank_tables, const struct rs_kernel_io *k
                      bool is_stale, const uint64_t explained_bytes[2], uint64_t process_count)
 {
     static const size_t columns[] = { RS_FILE_BYTES_READ, RS_FILE_BYTES_WRITTEN };
+    rs_tables_remove(rank_tables, &folded_paths);
     struct rs_table *table = rs_tables_get(rank_tables, &rs_file_table, 0);
     while (table->row_count > MOST_STORED_ROWS ||
            (table->row_count > 1 && stored_size(table) > MOST_STORED_BYTES))

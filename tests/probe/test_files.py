@@ -12,7 +12,7 @@ from differential import check_same_every_way
 from live import RUN
 from mpi_support import QUICK_START, build, launcher
 from rows import MIB, file_user, files, rows
-from support import execute, mpi_program, preloaded, report, tool
+from support import execute, mpi_program, preloaded, rankstat, report, tool
 
 AMOUNTS = ("opens", "reads", "bytes_read", "writes", "bytes_written")
 
@@ -243,6 +243,17 @@ def test_a_rank_keeps_its_costliest_files_and_sums_the_rest_by_folder():
     (record,) = Path("out/run-1").glob("node-*.json")
     (rank,) = json.loads(record.read_text())["ranks"]
     assert len(rank["tables"]["file"]["rows"]) <= 40
+
+
+def test_a_file_that_comes_back_after_it_was_summed_with_its_folder_is_marked():
+    execute(*RUN, "sh", "-c", """mkdir many; head -c 1 /dev/zero >again
+        for name in $(seq 300); do head -c 400000 /dev/zero >many/$name; done
+        head -c 20000000 /dev/zero | tee -a again >fresh; rm -r many""")
+    found = {Path(row["path"]).name: row for row in json.loads(
+        rankstat("report", "out", "--by", "file", "--format", "json").stdout)["rows"]}
+    assert found["fresh"]["values"]["bytes_written"] == 20_000_000
+    assert (found["again"]["values"]["bytes_written"] == 20_000_001
+            or "bytes_written" in found["again"]["estimated"])
 
 
 def test_files_in_many_folders_are_summed_under_the_folders_above():
