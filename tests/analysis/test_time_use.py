@@ -58,6 +58,15 @@ def test_computing_is_marked_where_system_time_could_be_the_files_or_not(cpu, sy
         assert ("in files" in scope["estimated"].get("compute_time_s", "")) == is_marked
 
 
+@pytest.mark.parametrize("cpu, is_marked", [(100, False), (70, True)])
+def test_efficiency_is_marked_where_time_off_the_cpu_could_be_in_mpi_or_not(cpu, is_marked):
+    found = job(node(*[rank(thread(cpu=cpu), mpi={"MPI_Barrier": call(60)})] * 2))
+    assert found["job"]["metrics"]["parallel_efficiency"] == approx(0.4)
+    assert ("at most" in found["job"]["estimated"].get("parallel_efficiency", "")) == is_marked
+    for scope in found["job"], found["ranks"][0]:
+        assert scope["estimated"].get("off_cpu_share", "").startswith("at least") == is_marked
+
+
 @pytest.mark.parametrize("sampled_s, compute_s", [(90, 90), (1, 2)])
 def test_a_rank_that_died_unannounced_computed_for_all_its_known_cpu_time(sampled_s, compute_s):
     """As a static program's, whose first child started the agent 2 s before the end."""

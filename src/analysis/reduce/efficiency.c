@@ -51,6 +51,7 @@ struct sums {
     struct rs_team_times team;
     struct rs_time_use use;
     unsigned uses;
+    bool off_cpu_may_be_more;
     const char *why_idle_is_estimated, *why_no_off_cpu;
 };
 
@@ -72,6 +73,8 @@ static void add_step(struct sums *sums, const struct rs_summary *summary, const 
         sums->uses |= !isnan(idle.value) || idle.note ? rs_uses_of(rank->runs) : 0;
         if (isnan(rank->scope.figures[RS_OFF_CPU_SHARE].value))
             sums->why_no_off_cpu = rank->scope.figures[RS_OFF_CPU_SHARE].note;
+        else if (idle.note == rs_why_idle_is_estimated)
+            sums->off_cpu_may_be_more = true;
         if (idle.note)
             *(isnan(idle.value) ? &sums->why_no_idle_time : &sums->why_idle_is_estimated) =
                 idle.note;
@@ -119,6 +122,9 @@ static void set_time_use(struct rs_metric_value *figures, const struct sums *sum
     static const enum rs_figure from_gpu[] = { RS_GPU_WAIT_S, RS_GPU_WAIT_SHARE, RS_GPU_TIME_S };
     set_share(&figures[RS_OFF_CPU_SHARE], sums->team.off_cpu_s, sums->offered_s,
               sums->why_no_off_cpu);
+    if (!sums->why_no_off_cpu && sums->off_cpu_may_be_more)
+        figures[RS_OFF_CPU_SHARE].note =
+            "at least: time off the CPU is taken to be inside MPI, as far as it can be";
     rs_set_time_figures(figures, &sums->use, sums->uses & ~(1U << RS_USE_MPI));
     for (size_t i = 0; i < RS_COUNT(from_cpu_time); i++) {
         struct rs_metric_value *figure = &figures[from_cpu_time[i]];
@@ -218,6 +224,7 @@ void rs_rank_set_figures(struct rs_rank_summary *rank, size_t run_count)
     for (size_t run = 0; run < run_count; run++) {
         mpi_s += rank->runs[run].mpi_s / (double)run_count;
         sums.uses |= rs_uses_of(&rank->runs[run]);
+        sums.off_cpu_may_be_more |= rank->runs[run].idle_is_estimated;
         if (rank->runs[run].idle_is_estimated)
             sums.why_idle_is_estimated = rs_why_idle_is_estimated;
         if (rank->runs[run].io_cpu_is_doubtful)
@@ -260,6 +267,9 @@ static void set_efficiencies(struct rs_metric_value *figures, const struct sums 
     if (sums->mpi_window_s == 0 && !uses_openmp)
         return;
     set_share(&figures[RS_PARALLEL_EFFICIENCY], team->useful_s, sums->offered_s, team->why_unknown);
+    if (!team->why_unknown && sums->off_cpu_may_be_more)
+        figures[RS_PARALLEL_EFFICIENCY].note =
+            "at most: time off the CPU is taken to be inside MPI, as far as it can be";
     set_share(&figures[RS_LOAD_BALANCE], sums->mean_work_s, sums->most_work_s, NULL);
     set_share(&figures[RS_COMMUNICATION_EFFICIENCY], sums->most_work_s, sums->longest_s, NULL);
     if (!uses_openmp)
