@@ -58,6 +58,8 @@ void rs_descriptor_guard_release(const struct rs_descriptor_guard *guard)
 
 void rs_descriptor_guard_reset_in_child(void)
 {
+    if (!is_held && placing_threads == 0) /* a write would copy the page */
+        return;
     is_held = false;
     holds = false;
     placing_threads = 0;

@@ -29,7 +29,9 @@ static struct rs_identity identity = { RS_NO_RANK, RS_NO_RANK, "" };
 static struct rs_hello_reply reply;
 static bool waits_for_rank;  /* preloaded, but not known to be a rank */
 static bool attaches_at_mpi; /* for that reason, or since the agent was stalled at its start */
-static int untold_failure;   /* an errno value */
+static _Atomic bool has_tried_to_attach;
+static void *_Atomic next_exit;
+static int untold_failure; /* an errno value */
 static char own_path[RS_REGION_TEXT_SIZE];
 
 struct rs_message rs_message_of(enum rs_message_kind kind)
@@ -109,6 +111,7 @@ static int say_hello(enum rs_arrival arrival, bool waits)
 static void attach(enum rs_arrival arrival)
 {
     struct rs_descriptor_guard guard;
+    has_tried_to_attach = true;
     if (!rs_descriptor_guard_take(&guard))
         return;
     /* Each message that waits for a stalled agent holds a descriptor, against a limit that the
@@ -151,16 +154,19 @@ static bool follows_fork(void)
 static void before_fork(void)
 {
     const int error = errno;
-    if (follows_fork())
+    (void)RS_NEXT(&next_exit, _exit); /* or each child would search for it */
+    if (has_tried_to_attach && follows_fork())
         rs_announce_network();
     errno = error;
 }
 
 static void in_fork_child(void)
 {
+    rs_descriptor_guard_reset_in_child();
+    if (!has_tried_to_attach) /* each page that is touched costs the child a fault */
+        return;
     const int error = errno;
     const bool follow = follows_fork();
-    rs_descriptor_guard_reset_in_child();
     rs_threads_reset_in_child();
     rs_mailbox_disconnect();
     rs_segment_forget();
@@ -202,9 +208,9 @@ static void at_exit(int status, void *unused)
 /* Shells and the children of fork leave this way, past all exit handlers. */
 RS_EXPORT void _exit(int status)
 {
-    static void *_Atomic next;
-    announce_exit(status, false);
-    RS_NEXT(&next, _exit)(status);
+    if (has_tried_to_attach)
+        announce_exit(status, false);
+    RS_NEXT(&next_exit, _exit)(status);
     __builtin_unreachable();
 }
 
