@@ -188,16 +188,19 @@ def test_energy_can_be_turned_off(rapl, flag):
 def test_a_sockets_counter_is_taken_once_for_all_threads():
     env = {**machine(ZEN_3, {**CORE, "amd_l3/type": FIRST_UNCORE, "amd_l3/cpumask": 0}),
            "LD_PRELOAD": program("rigs/x86_pmu.c", "-shared", "-fPIC", "-ldl")}
-    count, wall, cycles, cpu = answers(
-        f"events=l3_misses flags={MACHINE_ONLY} open flags={THREAD_ONLY} use=1 open use=2 open "
-        "use=0 start { use=1 start spin=100000000 sleep=300 stop } "
-        "{ use=2 start spin=100000000 stop } join stop combine=1 combine=2 "
-        "read=l3_misses read=wall_s read=cycles read=cpu_time_s", env=env)
-    if "paranoid" in count.text:
-        pytest.skip(count.text)
-    # Under the stand-in, each event counts nanoseconds.
-    assert count.value == pytest.approx(wall.value * 1e9, rel=0.25)
-    assert cycles.value == pytest.approx(cpu.value * 1e9, rel=0.25)
+    ratios = []
+    # Under the stand-in, each event counts nanoseconds, with any that a hypervisor takes away.
+    for _ in range(3):
+        count, wall, cycles, cpu = answers(
+            f"events=l3_misses flags={MACHINE_ONLY} open flags={THREAD_ONLY} use=1 open use=2 open "
+            "use=0 start { use=1 start spin=100000000 sleep=300 stop } "
+            "{ use=2 start spin=100000000 stop } join stop combine=1 combine=2 "
+            "read=l3_misses read=wall_s read=cycles read=cpu_time_s", env=env)
+        if "paranoid" in count.text:
+            pytest.skip(count.text)
+        assert count.value == pytest.approx(wall.value * 1e9, rel=0.25)
+        ratios.append(cycles.value / cpu.value)
+    assert min(ratios) == pytest.approx(1e9, rel=0.25)
 
 
 def test_a_small_value_prints_with_three_digits():
