@@ -19,9 +19,9 @@ enum {
 /* Ends the program's name in a record, where the probe could not follow the work. */
 #define RS_NOT_MEASURABLE "(not measurable)"
 /* What a program may be that the probe cannot enter, for every message that lists the causes. */
-#define RS_NOT_ENTERED_CAUSES                                                               \
-    "static, setuid, on musl, under seccomp or MemorySanitizer, another user's or without " \
-    "LD_PRELOAD"
+#define RS_NOT_ENTERED_CAUSES                                                                   \
+    "static, setuid, a launcher, on musl, under seccomp or MemorySanitizer, another user's or " \
+    "without LD_PRELOAD"
 
 /* What the kernel accounts to every thread, with or without a PMU. */
 struct rs_usage {
