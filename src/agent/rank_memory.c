@@ -70,6 +70,7 @@ static uint64_t walk_pages(const struct rs_process_table *table, struct rs_rank_
         rs_note_progress();
     }
     bytes += larger(file_bytes, look->largest.file_bytes) - file_bytes;
+    totals->memory.repeated_bytes = larger(walked_bytes, bytes) - bytes;
     /* What was given back between the look and the walk may have been nobody else's. */
     if (walked_bytes < look->bytes)
         totals->memory.possible_bytes =
@@ -105,7 +106,8 @@ void rs_rank_memory_sample(const struct rs_process_table *table, struct rs_rank_
                                          REST_PER_COST * table->process_count /
                                          totals->live_processes;
     }
-    const uint64_t held_bytes = look.bytes < peak ? look.bytes : peak;
+    const uint64_t once_bytes = larger(look.bytes, looks->repeated_bytes) - looks->repeated_bytes,
+                   held_bytes = rs_clamp_ns(larger(once_bytes, look.largest.bytes), 0, peak);
     looks->possible_bytes = larger(looks->possible_bytes, held_bytes + look.unseen_bytes);
 }
 

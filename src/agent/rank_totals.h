@@ -40,6 +40,7 @@ struct rs_memory_looks {
     uint64_t due_ns, looked_ns;
     uint64_t processes_seen;
     uint64_t walked_bytes, rest_until_ns; /* the least resident since pages were walked */
+    uint64_t repeated_bytes;              /* at that walk, by which shared pages swelled it */
     uint64_t possible_bytes;              /* if peaks between two looks came at the same time */
     uint64_t held_bytes, most_bytes, ended_bytes; /* for node_memory.h */
 };

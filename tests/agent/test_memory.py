@@ -89,7 +89,6 @@ def test_a_peak_between_two_samples_counts_for_the_rank_and_its_node():
     assert [row["memory_bytes"] for row in rows("rank-time")] == [node["peak_memory_bytes"]]
 
 
-@pytest.mark.alone
 def test_a_child_that_frees_its_memory_just_after_anothers_exit_is_counted_or_marked():
     execute("cc", "-xc", "-", "-o", "p", input="""#include <spawn.h>
         #include <sys/mman.h>
@@ -112,6 +111,28 @@ def test_a_child_that_frees_its_memory_just_after_anothers_exit_is_counted_or_ma
         assert rank["peak_memory_bytes"] > 36 * MIB or rank.get("peak_memory_is_least")
 
 
+def test_a_fork_that_peaks_a_little_above_what_was_seen_leaves_no_doubt():
+    execute("cc", "-xc", "-", "-o", "p", input="""#include <stdlib.h>
+        #include <sys/mman.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        #define HOLD(n) mmap(0, n << 20, 3, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0)
+        int main(void) {
+            HOLD(100);
+            if (fork()) return wait(0) < 0;
+            void *held = HOLD(50);
+            if (!fork()) exit(0); /* an exit brings a look */
+            wait(0);
+            munmap(HOLD(1), 1 << 20);
+            return munmap(held, 50 << 20);
+        }""")
+    execute(*RUN, "./p")
+    (rank,) = report()["ranks"]
+    assert 150 * MIB < rank["metrics"]["peak_memory_bytes"] < 160 * MIB
+    assert "peak_memory_bytes" not in rank["estimated"]
+
+
+@pytest.mark.alone
 def test_a_node_counts_once_what_its_ranks_share():
     execute(*RUN, *mpirun(2), holding(), "share")
     for rank in (0, 1):
