@@ -73,8 +73,8 @@ static void add_step(struct sums *sums, const struct rs_summary *summary, const 
         sums->uses |= !isnan(idle.value) || idle.note ? rs_uses_of(rank->runs) : 0;
         if (isnan(rank->scope.figures[RS_OFF_CPU_SHARE].value))
             sums->why_no_off_cpu = rank->scope.figures[RS_OFF_CPU_SHARE].note;
-        else if (idle.note == rs_why_idle_is_estimated)
-            sums->off_cpu_may_be_more = true;
+        for (size_t run = 0; run < summary->runs_used; run++)
+            sums->off_cpu_may_be_more |= rank->runs[run].idle_is_estimated;
         if (idle.note)
             *(isnan(idle.value) ? &sums->why_no_idle_time : &sums->why_idle_is_estimated) =
                 idle.note;
