@@ -86,27 +86,40 @@ static void fold_row(struct rs_table *table, int64_t *row)
     merge_as(table, next_wider(rs_text_of(copy[RS_FILE_PATH])).text, copy);
 }
 
-/* Short hashes of the paths that a rank has folded, since each may get a row again. Never stored.
- */
-enum { FOLDED_HASHES = 16384 };
-static const struct rs_table_def folded_paths = { .columns = { { "hash", .merge = RS_MERGE_KEY } },
-                                                  .most_rows = FOLDED_HASHES };
+/* A Bloom filter of the paths that a rank has folded, since each may get a row again. It is a table
+ * so that it goes with the rank's others, but is never stored. */
+enum { FILTER_WORDS = 16384, BITS_PER_PATH = 3, USED_BITS = 61 };
+static const struct rs_table_def folded_paths = { .columns = { { "word", .merge = RS_MERGE_KEY },
+                                                               { "bits", .merge = RS_MERGE_MAX } },
+                                                  .most_rows = FILTER_WORDS };
 
-static int64_t short_hash(const char *path)
+struct filter_word {
+    int64_t index, paths_bits, present_bits;
+};
+
+static struct filter_word filter_word_of(const struct rs_tables *tables, const char *path)
 {
-    const uint64_t hash = rs_hash(RS_HASH_START, path);
-    return (int64_t)((hash ^ hash >> 32) % FOLDED_HASHES);
+    const struct rs_table *filter = rs_tables_find(tables, &folded_paths);
+    uint64_t hash = rs_hash(RS_HASH_START, path);
+    struct filter_word word = { .index = (int64_t)((hash ^ hash >> 32) % FILTER_WORDS) };
+    for (int i = 0; i < BITS_PER_PATH; i++, hash /= USED_BITS)
+        word.paths_bits |= INT64_C(1) << hash % USED_BITS;
+    const size_t row = rs_table_find(filter, &word.index);
+    word.present_bits = row == RS_NONE ? 0 : rs_table_row(filter, row)[1];
+    return word;
 }
 
 static void note_folded(struct rs_tables *tables, const char *path)
 {
-    rs_table_merge_row(rs_tables_get(tables, &folded_paths, 0), &(int64_t){ short_hash(path) });
+    const struct filter_word word = filter_word_of(tables, path);
+    rs_table_merge_row(rs_tables_get(tables, &folded_paths, 0),
+                       (int64_t[]){ word.index, word.present_bits | word.paths_bits });
 }
 
 static bool was_folded(const struct rs_tables *tables, const char *path)
 {
-    return rs_table_find(rs_tables_find(tables, &folded_paths), &(int64_t){ short_hash(path) }) !=
-           RS_NONE;
+    const struct filter_word word = filter_word_of(tables, path);
+    return (word.present_bits & word.paths_bits) == word.paths_bits;
 }
 
 static void add_file(struct rs_tables *tables, const char *path, int64_t *row)

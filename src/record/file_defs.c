@@ -36,8 +36,9 @@ const struct rs_table_def rs_file_table = {
         { "was_folded", RS_UNIT_COUNT, RS_MERGE_MAX },
     },
     .ratios = ratios, .time = RS_FILE_TIME, .most_rows = 512, .is_large = true,
-    .why_estimated = "at least: earlier use of the file may be summed with its folder, or a "
-                     "process ended before a last look at the kernel's totals",
+    .why_estimated = "at least: earlier use of the file may be summed with its folder, exit "
+                     "flushed wide text, or a process ended before a last look at the kernel's "
+                     "totals",
     .by = "file", .plural = "Files",
     .why_empty = "No use of files was recorded. Imports and earlier releases' results have none.",
 };

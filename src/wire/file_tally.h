@@ -28,7 +28,7 @@ struct rs_file_sums {
 
 struct rs_file_slot {
     struct rs_file_sums sums;
-    uint64_t was_folded;          /* so its earlier use may be in another slot */
+    uint64_t was_folded;          /* or its sums may be too low for another reason */
     char path[RS_FILE_PATH_SIZE]; /* a folder's ends in a slash and a star */
 };
 

@@ -17,6 +17,11 @@ from support import execute, mpi_program, preloaded, rankstat, report, tool
 AMOUNTS = ("opens", "reads", "bytes_read", "writes", "bytes_written")
 
 
+def why_estimated(name):
+    found = json.loads(rankstat("report", "out", "--by", "file", "--format", "json").stdout)["rows"]
+    return next(row["estimated"] for row in found if Path(row["path"]).name == name)
+
+
 def amounts(row):
     return [row[name] for name in AMOUNTS]
 
@@ -105,6 +110,7 @@ def test_a_wide_stream_that_exit_flushes_counts_in_full(locale, line_bytes, line
         }}""")
     execute(*RUN, "./p")
     assert files()["wide"]["bytes_written"] == Path("wide").stat().st_size == lines * line_bytes
+    assert "wide text" in why_estimated("wide")["writes"]
 
 
 OWN_OPENS = """#include <pwd.h>
@@ -248,12 +254,9 @@ def test_a_rank_keeps_its_costliest_files_and_sums_the_rest_by_folder():
 def test_a_file_that_comes_back_after_it_was_summed_with_its_folder_is_marked():
     execute(*RUN, "sh", "-c", """mkdir many; head -c 1 /dev/zero >again
         for name in $(seq 300); do head -c 400000 /dev/zero >many/$name; done
-        head -c 20000000 /dev/zero | tee -a again >fresh; rm -r many""")
-    found = {Path(row["path"]).name: row for row in json.loads(
-        rankstat("report", "out", "--by", "file", "--format", "json").stdout)["rows"]}
-    assert found["fresh"]["values"]["bytes_written"] == 20_000_000
-    assert (found["again"]["values"]["bytes_written"] == 20_000_001
-            or "bytes_written" in found["again"]["estimated"])
+        head -c 20000000 /dev/zero | tee -a again fresh >/dev/null; rm -r many""")
+    assert files()["fresh"]["bytes_written"] == 20_000_000 and not why_estimated("fresh")
+    assert files()["again"]["bytes_written"] == 20_000_001 or why_estimated("again")
 
 
 def test_files_in_many_folders_are_summed_under_the_folders_above():

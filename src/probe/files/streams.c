@@ -100,7 +100,7 @@ struct wide_buffer {
     const wchar_t *read_ptr, *read_end, *read_base, *write_base, *write_ptr;
 };
 
-/* In the present locale. What that cannot encode is written as a question mark. */
+/* In the present locale, which is most likely the stream's. Any character takes a byte at least. */
 static long encoded_size(const struct wide_buffer *buffer)
 {
     mbstate_t state = { 0 };
@@ -113,10 +113,26 @@ static long encoded_size(const struct wide_buffer *buffer)
     return bytes;
 }
 
-static long buffered_bytes(const FILE *stream)
+static long buffered_wide_bytes(FILE *stream)
 {
-    return stream->_IO_write_ptr - stream->_IO_write_base +
-           (stream->_mode > 0 ? encoded_size((const struct wide_buffer *)stream->_wide_data) : 0);
+    if (stream->_mode <= 0 || ftrylockfile(stream) != 0)
+        return 0;
+    const long bytes = encoded_size((const struct wide_buffer *)stream->_wide_data);
+    funlockfile(stream);
+    return bytes;
+}
+
+static void count_buffer(FILE *stream)
+{
+    const long wide_bytes = buffered_wide_bytes(stream),
+               bytes = stream->_IO_write_ptr - stream->_IO_write_base + wide_bytes;
+    if (bytes <= 0)
+        return;
+    const struct rs_file_call call = rs_file_call_on(stream->_fileno, RS_FILE_WRITE);
+    /* Only libc knows how it will encode that, and in how many writes. */
+    if (wide_bytes > 0 && call.row && call.slot >= RS_FIRST_FILE && call.slot < RS_FILE_SLOTS)
+        ((struct rs_file_slot *)call.sums)->was_folded = true;
+    rs_file_call_end(call, RS_FILE_WRITE, bytes);
 }
 
 /* To flush them would change the order of output, since exit handlers may follow. exit itself is
@@ -126,10 +142,8 @@ void rs_count_buffered_output(void)
     if (!first_stream)
         return;
     lock_streams();
-    for (const FILE *stream = first_stream(); stream; stream = stream->_chain) {
-        const long bytes = stream->_fileno >= 0 ? buffered_bytes(stream) : 0;
-        if (bytes > 0)
-            rs_file_call_end(rs_file_call_on(stream->_fileno, RS_FILE_WRITE), RS_FILE_WRITE, bytes);
-    }
+    for (FILE *stream = first_stream(); stream; stream = stream->_chain)
+        if (stream->_fileno >= 0)
+            count_buffer(stream);
     unlock_streams();
 }
