@@ -77,7 +77,8 @@ def test_threads_of_less_than_a_tick_keep_the_processs_own_division():
             struct rusage own;
             for (int i = 0; i < 60; i++) pthread_create(&thread, NULL, work, NULL);
             while (parked < 60) usleep(5000);
-            for (int fd = open("/dev/zero", 0), i = 0; i < 10000; i++) read(fd, block, sizeof block);
+            int fd = open("/dev/zero", O_RDONLY);
+            for (int i = 0; i < 10000; i++) read(fd, block, sizeof block);
             getrusage(RUSAGE_SELF, &own);
             printf("%f", own.ru_utime.tv_sec + own.ru_utime.tv_usec * 1e-6);
         }""")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from large_jobs import count_of, write_job
-from support import RANKSTAT, execute, report, tool
+from support import RANKSTAT, execute, program, report, tool
 
 MOST_MB = 300
 RANKS_PER_NODE, THREADS = 16, 8
@@ -56,8 +56,11 @@ def bench_report_of_ten_thousand_ranks(shape, most_of_jq):
 def bench_report_of_a_hundred_thousand_ranks():
     """Needs 6 GB of disk."""
     (_, small), (_, large) = (text_report_of(size, has_places=True) for size in (10000, 100000))
+    many = cost("env", f"LD_PRELOAD={program('programs/many_cpus.c', '-shared', '-fPIC')}",
+                "GLIBC_TUNABLES=glibc.malloc.arena_max=800", RANKSTAT, "report", "job")
     shutil.rmtree("job")
+    print(f"with the threads and heaps of 100 CPUs: {many.mb:.0f} MB")
     print(f"ten times the ranks: {large.wall_s / small.wall_s:.1f} times the wall time, "
           f"{large.cpu_s / small.cpu_s:.1f} times the CPU time")
     noise = 1.15
-    assert large.wall_s < 10 * noise * small.wall_s and large.mb < 1000
+    assert large.wall_s < 10 * noise * small.wall_s and max(large.mb, many.mb) < 1000
