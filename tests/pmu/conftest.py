@@ -64,7 +64,11 @@ class Machine:
             lines += [f"{before} rankstat run -o {name} {arguments.replace('MPIRUN', MPIRUN)}",
                       f"rankstat report {name} --format json -o {name}.json",
                       f"rankstat report {name} -o {name}.txt"]
-        folder = self.shell(*lines, **rig)
+        # A busy host can hold up the guest's agent, and counts are then rightly missing.
+        for _ in range(3):
+            folder = self.shell(*lines, **rig)
+            if not any("agent was stalled" in path.read_text() for path in folder.glob("*.json")):
+                break
         return {name: {**json.loads((folder / f"{name}.json").read_text()),
                        "text": (folder / f"{name}.txt").read_text()} for name in jobs}
 
