@@ -166,9 +166,9 @@ static bool all_ranks_are_local(void)
 
 bool rs_launch_has_other_nodes(void)
 {
-    return ranks_on_other_nodes() >= 0
-               ? !all_ranks_are_local()
-               : number("SLURM_STEP_NUM_NODES") > 1 || number("FLUX_JOB_NNODES") > 1;
+    const int32_t elsewhere = ranks_on_other_nodes();
+    return elsewhere >= 0 ? elsewhere > 0
+                          : number("SLURM_STEP_NUM_NODES") > 1 || number("FLUX_JOB_NNODES") > 1;
 }
 
 /* MPICH gives ranks no job id. With no mark there is only mpiexec's port, which all its proxies

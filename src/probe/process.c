@@ -155,7 +155,7 @@ static void before_fork(void)
 {
     const int error = errno;
     (void)RS_NEXT(&next_exit, _exit); /* or each child would search for it */
-    if (has_tried_to_attach && follows_fork())
+    if (follows_fork())
         rs_announce_network();
     errno = error;
 }

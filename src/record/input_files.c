@@ -150,13 +150,16 @@ static struct rs_strings candidates(const struct rs_input_search *search,
 
 /* Each node chooses its directory by itself, so all must see the same in a list's files. They all
  * see the file system of the results. */
-static bool is_node_local(struct rs_input_files *files, const char *path, const char *directory)
+static bool may_differ_by_node(struct rs_input_files *files, const char *path,
+                               const char *directory)
 {
     enum { XFS_MAGIC = 0x58465342, ZFS_MAGIC = 0x2fc12fc1 };
     static const uint32_t local[] = { EXT4_SUPER_MAGIC,     XFS_MAGIC,
                                       BTRFS_SUPER_MAGIC,    ZFS_MAGIC,
                                       TMPFS_MAGIC,          RAMFS_MAGIC,
                                       OVERLAYFS_SUPER_MAGIC };
+    if (!files->has_other_nodes)
+        return false;
     const dev_t own = find_file(files, path)->status.st_dev,
                 of_results = find_file(files, directory)->status.st_dev;
     struct statfs system;
@@ -182,7 +185,7 @@ void rs_input_files_store(const char *directory, const struct rs_input_search *s
     char *name = list_name(search->key), *folder = rs_format("%s/" RS_INPUTS_FOLDER, directory);
     struct list list = load_list(directory, name);
     struct rs_strings all = candidates(search, files);
-    struct rs_input_files found = { 0 };
+    struct rs_input_files found = { .has_other_nodes = has_other_nodes };
     const size_t known = list.paths.count;
     uint64_t bytes = 0;
     for (size_t i = 0; i < known; i++)
@@ -190,7 +193,7 @@ void rs_input_files_store(const char *directory, const struct rs_input_search *s
     for (size_t i = 0; i < all.count && list.paths.count < MOST_FILES && bytes < MOST_BYTES; i++) {
         const char *path = all.items[i];
         if (rs_strings_find(&list.paths, path) != RS_NONE ||
-            (has_other_nodes && is_node_local(&found, path, directory)))
+            may_differ_by_node(&found, path, directory))
             continue;
         const char *hash = hash_of(&found, path, search->start_unix_ns);
         if (hash) {
@@ -231,7 +234,7 @@ uint64_t rs_input_files_key(struct rs_input_files *files, const char *directory,
     struct list list = load_list(directory, name);
     uint64_t other = key;
     for (size_t i = 0; i < list.paths.count && other == key; i++) {
-        if (files->has_other_nodes && is_node_local(files, list.paths.items[i], directory))
+        if (may_differ_by_node(files, list.paths.items[i], directory))
             continue;
         const char *hash = change_of(files, &list, i, until_unix_ns);
         other = hash ? rs_hash(rs_hash(key, list.paths.items[i]), hash) : key;

@@ -241,7 +241,8 @@ def test_a_directory_that_is_another_users_is_one_message():
 def test_static_ranks_in_a_script_are_not_passed_off_as_the_script(mpi):
     done = rankstat("run", "-o", "out", "--", "sh", "-c", '"$@"; true', "script", *mpirun(2, mpi),
                     static_steps(), status=125)
-    causes = "static, setuid, a launcher, on musl, under seccomp or MemorySanitizer"
+    causes = ("static, setuid, a launcher, on musl, under seccomp or MemorySanitizer, "
+              "another user's or without")
     assert causes in " ".join(done.stderr.split()) and "CPU time" not in done.stderr
     assert causes in " ".join(rankstat("report", "out", status=1).stderr.split())
 
